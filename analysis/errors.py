@@ -1,0 +1,20 @@
+"""The one error that bad input raises, and the hint that goes with it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+LISTED_OPTIONS = 16
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message says what, where and the likely fix."""
+
+
+def suggest(name: str, options: Iterable[str]) -> str:
+    """A sentence that offers the option nearest to `name`, or lists them all."""
+    by_folded = {option.casefold(): option for option in options}
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    listed = list(by_folded.values())
+    more = ", ..." if len(listed) > LISTED_OPTIONS else "."
+    return f"Choose from: {', '.join(listed[:LISTED_OPTIONS])}{more}" if listed else "There are none."

@@ -1,0 +1,139 @@
+"""A causal network with known parameters: the public face of the network models."""
+
+from collections.abc import Callable, Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError, suggest
+from analysis.models.graph import Graph
+from analysis.models.interface import Array, Model, Parameter
+from analysis.models.queries import QuerySet, all_queries, parse_queries
+from analysis.models.registry import NETWORK_MODELS
+from analysis.models.uncertainty import UNCERTAINTY, belief
+
+MAX_PREDICTIONS = 50_000_000
+MAX_LISTED_VARIABLES = 10
+_QUERIES_AT_ONCE = 512
+
+
+class Network:
+    """Binary variables on an acyclic graph, with noisy-OR links (Marchant et al. 2023, Eq. 5).
+
+    Parameters
+    ----------
+    graph
+        Paths such as "X1 -> Y -> X2", "A <- B -> C" or "A -> B, A -> C, B -> D"; up to 16 variables.
+    c, m, b
+        The base rate of a root, the strength of a link and the background rate of an effect. Each is one
+        number or a mapping, such as ``c={"A": 0.2, "B": 0.5}`` or ``m={"A -> C": 0.9, "B -> C": 0.4}``.
+
+    Examples
+    --------
+    >>> chain = Network("X1 -> Y -> X2", c=0.5, m=2/3, b=0.25)
+    >>> chain.predict(["X2 | Y=1", "Y"], p_h=0.6).round(2).tolist()
+    [0.65, 0.5]
+    """
+
+    def __init__(self, graph: str, c: Any = None, m: Any = None, b: Any = None) -> None:
+        self.graph = Graph(graph)
+        self.c, self.m, self.b = self._probabilities("c", c), self._probabilities("m", m), self._probabilities("b", b)
+        self._joint = self.graph.joint(self.c, self.m, self.b)
+
+    def _probabilities(self, kind: str, given: Any) -> dict[str, Any]:
+        values = self.graph.by_place(kind, given)
+        for place, value in values.items():
+            if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+                raise InputError(f"{kind} for {place} must be a number between 0 and 1, not {value!r}.")
+        return {place: float(value) for place, value in values.items()}
+
+    def __repr__(self) -> str:
+        return f"Network({self.graph.text!r}, c={self.c}, m={self.m}, b={self.b})"
+
+    def queries(self) -> list[str]:
+        """Every variable asked about, with each other one present, absent or unknown."""
+        if len(self.graph.variables) > MAX_LISTED_VARIABLES:
+            raise InputError(
+                f"Listing every query is limited to {MAX_LISTED_VARIABLES} variables. Name the ones you need."
+            )
+        return [query.text(self.graph) for query in all_queries(self.graph)]
+
+    def predict(
+        self, queries: str | Iterable[str], p_h: Any = None, *, model: str | None = None, **parameters: Any
+    ) -> Any:
+        """Answer queries such as "X2 | Y=1, X1=0".
+
+        Parameters
+        ----------
+        p_h
+            Trust in the network. Without it the answers are normative. With it they condition
+            p_h * joint + (1 - p_h) * null joint (Eq. 4 and 6); `null_base_rate` (.5) sets the null model.
+        model, parameters
+            A rival by name, with its parameters: ``model="mutation_sampler", chain_length=6``.
+
+        Returns
+        -------
+        A Series by query or, if a parameter is a sequence, a DataFrame with a row for each of its values.
+        """
+        if p_h is not None:
+            parameters["p_h"] = p_h
+        name = model or ("uncertainty" if parameters else "normative")
+        if name not in NETWORK_MODELS:
+            raise InputError(f"Unknown model {name!r}. {suggest(name, NETWORK_MODELS)}")
+        if name == "uncertainty":
+            parameters.setdefault("p_h", 1.0)
+        return self._evaluate(NETWORK_MODELS[name], NETWORK_MODELS[name].predict, queries, parameters)
+
+    def belief(self, queries: str | Iterable[str], p_h: Any, **parameters: Any) -> Any:
+        """P(H | evidence): the uncertain reasoner's trust in the network, given each query's evidence."""
+        return self._evaluate(UNCERTAINTY, belief, queries, {"p_h": p_h, **parameters})
+
+    def _evaluate(
+        self, model: Model, function: Callable[..., Array], queries: str | Iterable[str], given: dict[str, Any]
+    ) -> Any:
+        variables = len(self.graph.variables)
+        model.check_size(variables)
+        values = _checked_parameters(model, given)
+        varied = {name: value for name, value in values.items() if value.ndim}
+        rows = len(next(iter(varied.values()))) if varied else 1
+        texts = [queries] if isinstance(queries, str) else list(queries)
+        if rows * len(texts) > MAX_PREDICTIONS:
+            raise InputError(
+                f"{rows:,} parameter values by {len(texts):,} queries is past the limit of "
+                f"{MAX_PREDICTIONS:,} predictions. Ask in several calls."
+            )
+        parsed = parse_queries(self.graph, texts)
+        columns = {name: value.reshape(-1, 1) for name, value in values.items()}
+        answers = np.empty((rows, len(texts)))
+        for first in range(0, len(texts) if rows else 0, _QUERIES_AT_ONCE):
+            part = slice(first, first + _QUERIES_AT_ONCE)
+            answers[:, part] = function(self._joint, QuerySet(variables, parsed[part]), **columns)
+        if np.isnan(answers).any():
+            raise InputError(
+                f"Query {texts[np.isnan(answers).any(0).argmax()]!r} has an impossible condition: this "
+                "network gives it probability 0. Use b above 0, c and m inside 0-1, or p_h below 1."
+            )
+        labels = pd.Index(texts, name="query")
+        if not varied:
+            return pd.Series(answers[0], index=labels, name=model.name, copy=False)
+        indexes = [pd.Index(value, name=name) for name, value in varied.items()]
+        index = indexes[0] if len(indexes) == 1 else pd.MultiIndex.from_arrays(indexes)
+        return pd.DataFrame(answers, index=index, columns=labels, copy=False)
+
+
+def _checked_parameters(model: Model, given: dict[str, Any]) -> dict[str, Array]:
+    known: dict[str, Parameter] = {parameter.name: parameter for parameter in model.parameters}
+    for name in given:
+        if name not in known:
+            raise InputError(f"The {model.name} model has no parameter {name!r}. {suggest(name, known)}")
+    values = {}
+    for name, parameter in known.items():
+        if name not in given and parameter.default is None:
+            raise InputError(f"The {model.name} model needs a value for {name}.")
+        values[name] = parameter.checked(given.get(name, parameter.default))
+    shapes = {value.shape for value in values.values() if value.ndim}
+    if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
+        raise InputError(f"Give each of {', '.join(known)} as a number, or as flat sequences of one length.")
+    return values
