@@ -59,8 +59,8 @@ class Model:
     predict: Callable[..., Array]
     parameters: tuple[Parameter, ...] = ()
     max_variables: int = 16
-    smooth: bool = True
-    """False if predictions have corners as functions of c, m and b."""
+    costly: bool = False
+    """True if each new c, m and b takes so long that a search should try fewer of them."""
 
     def check_size(self, variables: int) -> None:
         if variables > self.max_variables:

@@ -41,5 +41,5 @@ def mutation_sampler(joint: Array, queries: QuerySet, chain_length: Array) -> Ar
 
 
 MUTATION_SAMPLER = Model(
-    "mutation_sampler", "Mutation sampler", mutation_sampler, (CHAIN_LENGTH,), max_variables=12, smooth=False
+    "mutation_sampler", "Mutation sampler", mutation_sampler, (CHAIN_LENGTH,), max_variables=12
 )

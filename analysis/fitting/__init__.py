@@ -1,0 +1,1 @@
+"""Fits, comparison, effects and recovery. Knows the models through one interface."""

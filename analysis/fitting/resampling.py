@@ -1,0 +1,48 @@
+"""Cross-validation over items, and the bootstrap over participants."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.fitting.search import Search
+from analysis.models.interface import Array
+
+MAX_FOLDS = 100
+_RESAMPLES_AT_ONCE = 50
+
+
+def held_out(search: Search, means: Array, folds: Array, estimate: Array) -> tuple[Array, Array]:
+    """Each item's prediction from a fit without its fold (numbered from 0), and each fold's estimates."""
+    training = np.where(folds == np.arange(folds.max() + 1)[:, None], np.nan, means)
+    values = search(training, "cross-validation", near=estimate)
+    return search.predictor(values)[folds, np.arange(len(folds))], values
+
+
+def item_folds(items: int) -> Array:
+    """One item to a fold, until there would be more than MAX_FOLDS."""
+    return np.arange(items) % MAX_FOLDS
+
+
+def structure_folds(search: Search, items: pd.DataFrame) -> Array | None:
+    """One structure to a fold; None if some parameter could not be estimated without its own structure."""
+    if "structure" not in items:
+        return None
+    folds = pd.factorize(items["structure"])[0]
+    shared = all(len(set(folds[reached])) != 1 for reached in search.predictor.reach)
+    return folds if folds.max() and shared else None
+
+
+def resampled_means(ratings: Array, resamples: int, seed: int) -> Array:
+    """Item means for each resample of participants; NaN for an item that none of them answered."""
+    rng, people = np.random.default_rng(seed), len(ratings)
+    answered, filled = (~np.isnan(ratings)).astype(float), np.nan_to_num(ratings)
+    means = np.full((resamples, ratings.shape[1]), np.nan)
+    for first in range(0, resamples, _RESAMPLES_AT_ONCE):
+        part = means[first : first + _RESAMPLES_AT_ONCE]
+        draws = np.array([np.bincount(rng.integers(people, size=people), minlength=people) for _ in part], float)
+        np.divide(draws @ filled, counts := draws @ answered, out=part, where=counts > 0)
+    return means
+
+
+def percentile_intervals(resampled: pd.DataFrame) -> pd.DataFrame:
+    """The middle 95% of each column, as `low` and `high`."""
+    return resampled.quantile([0.025, 0.975]).set_axis(["low", "high"]).T

@@ -1,0 +1,1 @@
+"""Study files and judgment files in, one tidy table out."""
