@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     from analysis.studies.reading import read_judgments
     from analysis.studies.study import load_study
 
-__all__ = ["InputError", "Network", "fit", "load_study", "read_judgments", "structure_induction", "write_report"]
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Network",
+    "fit",
+    "load_study",
+    "read_judgments",
+    "structure_induction",
+    "write_report",
+]
 
 # Each name loads on first use, so that `--help` and `rebuild` do not wait for pandas.
 _HOMES = {

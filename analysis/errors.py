@@ -1,4 +1,4 @@
-"""The one error that bad input raises, and the hint that goes with it."""
+"""The errors that users see, and the hint that goes with them."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,6 +8,10 @@ LISTED_OPTIONS = 16
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message says what, where and the likely fix."""
+
+
+class NotebookFailed(Exception):
+    """A notebook did not run to its end."""
 
 
 def suggest(name: str, options: Iterable[str]) -> str:

@@ -26,7 +26,9 @@ def is_factorial(items: pd.DataFrame) -> bool:
     """Whether each question crosses the two factors fully, with one table to a cell."""
     levels = items[FACTORS].nunique()
     cells = levels.prod() * items["question"].nunique()
-    return bool(levels.min() > 1 and len(items) == len(items[[*FACTORS, "question"]].dropna().drop_duplicates()) == cells)
+    return bool(
+        levels.min() > 1 and len(items) == len(items[[*FACTORS, "question"]].dropna().drop_duplicates()) == cells
+    )
 
 
 def _term_contrasts(first: int, second: int) -> list[Array]:
@@ -44,7 +46,12 @@ def _f_test(values: Array, groups: Array, restriction: Array) -> dict[str, Any]:
     if fitted.df_resid < 1 or fitted.ssr < 1e-20:
         raise InputError("the ratings leave no error variance.")
     test = fitted.f_test(restriction)
-    return {"F": float(test.fvalue), "df1": int(test.df_num), "df2": int(test.df_denom), "p": float(test.pvalue)}
+    return {
+        "F": float(test.fvalue),
+        "df1": int(test.df_num),
+        "df2": int(test.df_denom),
+        "p": float(test.pvalue),
+    }
 
 
 def two_way_anova(items: pd.DataFrame, ratings: Array) -> pd.DataFrame:
@@ -63,7 +70,9 @@ def two_way_anova(items: pd.DataFrame, ratings: Array) -> pd.DataFrame:
     complete = ratings[answered.all(1)]
     is_between = cells_each.max() == 1
     if not is_between and 2 * len(complete) <= len(cells_each):
-        raise InputError("most participants rated some tables but not all, so it is neither within nor between subjects.")
+        raise InputError(
+            "most participants rated some tables but not all, so it is neither within nor between subjects."
+        )
     tests = []
     for term, contrasts in zip(TERMS, _term_contrasts(*items[FACTORS].nunique()), strict=True):
         if is_between:

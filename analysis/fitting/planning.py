@@ -85,6 +85,10 @@ class Plan:
             for name, p in predictors.items()
         }
 
+    def middle_values_text(self) -> str:
+        values = {name: value for free in self.middle_values().values() for name, value in free.items()}
+        return ", ".join(f"{name} = {value:.2g}" for name, value in values.items()) or "none is free"
+
     def predictions(self) -> pd.DataFrame:
         """The items, with a column for each model at its `middle_values`."""
         middle = self.middle_values().items()
@@ -142,7 +146,9 @@ class Plan:
             values, predictor = search(means, "recovery"), search.predictor
             free = predictor.reach.any(1).sum()
             bics.append(scores.bic(scores.rmse(means, predictor(values)), len(self.items), free))
-            for parameter, true, estimate in zip(predictor.names, truths[name].T, values[origin == name].T, strict=True):
+            for parameter, true, estimate in zip(
+                predictor.names, truths[name].T, values[origin == name].T, strict=True
+            ):
                 rows += [[name, parameter, *pair] for pair in zip(true, estimate, strict=True)]
         best = [name if name in names else "tie" for name in scores.winners(np.column_stack(bics), names)]
         confusion = pd.crosstab(origin, best, normalize="index").reindex(index=names, columns=[*names, "tie"])

@@ -55,7 +55,11 @@ class Results:
 
 
 def fit(
-    study: str | PathLike[str] | Study | Judgments, files: Paths = (), *, resamples: int = RESAMPLES, seed: int = 0
+    study: str | PathLike[str] | Study | Judgments,
+    files: Paths = (),
+    *,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
 ) -> Results:
     """Fit the study's models to the group and to each participant, and compare them.
 
@@ -78,7 +82,11 @@ def fit(
         pieces = [piece.assign(condition=name)[["condition", *piece]] for name, part in parts.items()
                   if len(piece := getattr(part, table))]  # fmt: skip
         if pieces:
-            setattr(results, table, stack_fits(pieces) if table.endswith("_fits") else pd.concat(pieces, ignore_index=True))
+            setattr(
+                results,
+                table,
+                stack_fits(pieces) if table.endswith("_fits") else pd.concat(pieces, ignore_index=True),
+            )
     return results
 
 
@@ -122,7 +130,9 @@ def _fit_group(results: Results, models: dict[str, Search]) -> dict[str, Array]:
             row["cv_structure_rmse"] = scores.rmse(means, unseen)
             errors = [scores.rmse(means[folds == fold], unseen[folds == fold]) for fold in range(len(trained))]
             columns = {"model": name, "held_out": items["structure"].unique()}
-            fold_rows.append(pd.DataFrame(columns | dict(zip(predictor.names, trained.T, strict=True))).assign(rmse=errors))
+            fold_rows.append(
+                pd.DataFrame(columns | dict(zip(predictor.names, trained.T, strict=True))).assign(rmse=errors)
+            )
         rows.append(row)
     results.group_fits = fits = stack_fits(rows)
     fits.insert(fits.columns.get_loc("bic") + 1, "delta_bic", fits["bic"] - fits["bic"].min())
@@ -147,7 +157,10 @@ def _fit_participants(results: Results, models: dict[str, Search]) -> None:
     for baseline in set(BASELINES) & set(models):
         gains = {name: errors[baseline] - error for name, error in errors.items() if name != baseline}
         results.at_group_estimates = pd.DataFrame(
-            [[name, baseline, sum(gain > 1e-7), sum(abs(gain) <= 1e-7), sum(gain < -1e-7)] for name, gain in gains.items()],
+            [
+                [name, baseline, sum(gain > 1e-7), sum(abs(gain) <= 1e-7), sum(gain < -1e-7)]
+                for name, gain in gains.items()
+            ],
             columns=["model", "against", "better", "tied", "worse"],
         )
 

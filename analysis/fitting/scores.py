@@ -18,7 +18,11 @@ def _moments(targets: Array, predictions: Array) -> tuple[Array, Array, Array]:
     paired = np.where(np.isnan(targets), np.nan, predictions)
     y, x = (values - np.nanmean(values, axis=-1, keepdims=True) for values in (targets, paired))
     covariance, y_variance, x_variance = (np.nanmean(product, axis=-1) for product in (x * y, y * y, x * x))
-    return covariance, np.where(y_variance > 1e-16, y_variance, np.nan), np.where(x_variance > 1e-16, x_variance, np.nan)
+    return (
+        covariance,
+        np.where(y_variance > 1e-16, y_variance, np.nan),
+        np.where(x_variance > 1e-16, x_variance, np.nan),
+    )
 
 
 def correlation(targets: Array, predictions: Array) -> Array:

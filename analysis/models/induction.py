@@ -18,10 +18,8 @@ MAX_CASES = 10_000_000
 MAX_TABLES = 5_000_000
 BETA_SHAPES = (0.5, 100.0)
 _TABLES_AT_ONCE = 1000
-_COLUMNS = pd.Index(
-    "p_m0 p_m1 p_m2 diagnostic predictive diagnostic_joint responsibility support "
-    "naive_diagnostic naive_predictive".split()
-)
+_AVERAGED = ["diagnostic", "predictive", "diagnostic_joint", "responsibility"]
+_COLUMNS = pd.Index(["p_m0", "p_m1", "p_m2", *_AVERAGED, "support", "naive_diagnostic", "naive_predictive"])
 
 
 class StructureFits(NamedTuple):

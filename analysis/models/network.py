@@ -39,7 +39,11 @@ class Network:
 
     def __init__(self, graph: str, c: Any = None, m: Any = None, b: Any = None) -> None:
         self.graph = Graph(graph)
-        self.c, self.m, self.b = self._probabilities("c", c), self._probabilities("m", m), self._probabilities("b", b)
+        self.c, self.m, self.b = (
+            self._probabilities("c", c),
+            self._probabilities("m", m),
+            self._probabilities("b", b),
+        )
         self._joint = self.graph.joint(self.c, self.m, self.b)
 
     def _probabilities(self, kind: str, given: Any) -> dict[str, Any]:
@@ -91,7 +95,11 @@ class Network:
         return self._evaluate(UNCERTAINTY, belief, queries, {"p_h": p_h, **parameters})
 
     def _evaluate(
-        self, model: Model, function: Callable[..., Array], queries: str | Iterable[str], given: dict[str, Any]
+        self,
+        model: Model,
+        function: Callable[..., Array],
+        queries: str | Iterable[str],
+        given: dict[str, Any],
     ) -> Any:
         variables = len(self.graph.variables)
         model.check_size(variables)

@@ -96,7 +96,11 @@ def _over_p(x: Exponents, log_odds: Array, rule: tuple[Array, Array]) -> tuple[A
     density = np.exp(np.maximum(log_density - peak[:, None], -100))
     mass = density @ steps
     log_mass = peak + x.a * np.log(mode) + np.log(mass * width) + x.c * np.log(rho) + x.d * np.log(not_rho)
-    return log_mass, (density * odds / whole) @ steps / mass, not_rho * ((density * whole / rest) @ steps) / mass
+    return (
+        log_mass,
+        (density * odds / whole) @ steps / mass,
+        not_rho * ((density * whole / rest) @ steps) / mass,
+    )
 
 
 def _base_rate_rule(present: Array, absent: Array, rule: tuple[Array, Array]) -> tuple[Array, Array]:

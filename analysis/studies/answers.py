@@ -27,10 +27,14 @@ def drop_unwanted_rows(cells: Cells, study: Study) -> None:
             ("status", exports.QUALTRICS_PREVIEWS, "Qualtrics preview or test"),
             ("distributionchannel", exports.QUALTRICS_PREVIEWS, "Qualtrics preview or test"),
             ("status", exports.QUALTRICS_SPAM, "marked as spam by Qualtrics"),
-            ("finished", set() if study.keep_unfinished else exports.QUALTRICS_UNFINISHED, "unfinished response"),
+            (
+                "finished",
+                set() if study.keep_unfinished else exports.QUALTRICS_UNFINISHED,
+                "unfinished response",
+            ),
         ]
-        for column, values, reason in checks:
-            cells.drop(cells.frame["qualtrics"].to_numpy() & cells.among(f"export:{column}", values), reason)
+        for column, flagged, reason in checks:
+            cells.drop(cells.frame["qualtrics"].to_numpy() & cells.among(f"export:{column}", flagged), reason)
     for name, values in study.keep.items():
         codes, found = cells.distinct([f"keep:{name}"], comparable)
         for value in values:
@@ -49,9 +53,13 @@ def melt(cells: Cells, study: Study) -> None:
     frame = cells.frame
     if len(frame) * len(columns) > 4 * MAX_ROWS:
         raise InputError(f"The data pass the limit of {4 * MAX_ROWS:,} cells. Fit each condition on its own.")
-    cells.frame = frame.drop(columns=columns).iloc[np.tile(np.arange(len(frame)), len(columns))].assign(
-        item=as_categories([name.removeprefix("item:") for name in columns]).repeat(len(frame)),
-        rating=pd.api.types.union_categoricals([frame[name] for name in columns]),
+    cells.frame = (
+        frame.drop(columns=columns)
+        .iloc[np.tile(np.arange(len(frame)), len(columns))]
+        .assign(
+            item=as_categories([name.removeprefix("item:") for name in columns]).repeat(len(frame)),
+            rating=pd.api.types.union_categoricals([frame[name] for name in columns]),
+        )
     )
     cells.unit = "Cells"
 
@@ -93,7 +101,8 @@ def drop_non_answers(cells: Cells, study: Study) -> None:
     orphans &= cells.convert(["rating"], lambda text: number(text) is not None, bool)
     if orphans.any():
         raise cells.error(
-            orphans.argmax(), "there is a rating but no question. Fill it in, or leave such rows out with [keep]."
+            orphans.argmax(),
+            "there is a rating but no question. Fill it in, or leave such rows out with [keep].",
         )
     cells.drop(unasked, "no question (instructions, notes, other trials)")
     missing = MISSING | set(map(comparable, study.missing))

@@ -23,7 +23,7 @@ class Cells:
     def __contains__(self, column: str) -> bool:
         return column in self.frame
 
-    def error(self, position: int, problem: str) -> InputError:
+    def error(self, position: int | np.integer, problem: str) -> InputError:
         row = self.frame.iloc[position]
         column = f", column {row['item']!r}" if self.unit == "Cells" else ""
         return InputError(f"{row['file']}, row {row['row']}{column}: {problem}")

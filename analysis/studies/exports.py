@@ -6,7 +6,16 @@ from analysis.studies.text import cell_text, fold
 
 EXPORT_COLUMNS = ("status", "finished", "distributionchannel", "responseid", "startdate", "trial_type")
 # Qualtrics exports a response's status as a label or as a code.
-QUALTRICS_PREVIEWS = {"survey preview", "offline survey preview", "survey test", "preview", "test", "1", "2", "17"}
+QUALTRICS_PREVIEWS = {
+    "survey preview",
+    "offline survey preview",
+    "survey test",
+    "preview",
+    "test",
+    "1",
+    "2",
+    "17",
+}
 QUALTRICS_SPAM = {"spam", "8", "9", "12"}
 QUALTRICS_UNFINISHED = {"false", "0", "0.0"}
 _QUALTRICS_LABELS = {"response id", "start date", "response type", "recorded date", "responseid"}

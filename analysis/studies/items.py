@@ -48,17 +48,16 @@ def identify_items(cells: Cells, study: Study) -> tuple[pd.DataFrame, Array, Arr
     """The distinct items; and for each answer, its item's row and whether its scale is reversed."""
     declared = {fold(name): item for name, item in study.items.items()}
     listed = {fold(name): name for name in study.reversed}
+    variables = {name for network in study.networks.values() for name in network.parsed.variables}
     seen: set[str] = set()
 
     def identify(name: str, query: str, structure: str, question: str, *counts: str) -> tuple[Key, bool]:
         names = {fold(name), fold(query)}
         item = declared.get(fold(name)) or declared.get(fold(query))
-        if item is None and declared and not (question or "|" in query or (name and query)):
-            if not any(query in network.parsed.variables for network in study.networks.values()):
-                raise InputError(
-                    f"{name or query!r} is not under [items]. {suggest(name or query, study.items)} "
-                    "[keep] leaves rows out."
-                )
+        spelled_out = question or "|" in query or (name and query) or query in variables
+        if item is None and declared and not spelled_out:
+            hint = suggest(name or query, study.items)
+            raise InputError(f"{name or query!r} is not under [items]. {hint} [keep] leaves rows out.")
         if item is None and study.networks:
             item = Item(query=query or name)
         elif item is None:
@@ -67,7 +66,10 @@ def identify_items(cells: Cells, study: Study) -> tuple[pd.DataFrame, Array, Arr
             table = [_count(*cell) for cell in zip(COUNTS, counts, strict=True)]
             item = Item.model_validate({"table": table, "question": question})
         key = item_key(study, item.model_copy(update={"structure": item.structure or structure}))
-        names |= {fold(key[-1]), *(spelling for spelling in listed if _same_query(study, key, listed[spelling]))}
+        names |= {
+            fold(key[-1]),
+            *(spelling for spelling in listed if _same_query(study, key, listed[spelling])),
+        }
         seen.update(names)
         return key, item.reversed or bool(names & set(listed))
 

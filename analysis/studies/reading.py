@@ -102,7 +102,10 @@ def _probabilities(cells: Cells, study: Study, per_participant: bool) -> Array:
             f"The ratings run from {observed}: all in its bottom tenth, so `scale` is probably wrong. "
             "Correct it, or add confirm_scale = true."
         )
-    cells.receipt.lines |= {"Answers used" if per_participant else "Means used": len(ratings), "Observed range": observed}
+    cells.receipt.lines |= {
+        "Answers used" if per_participant else "Means used": len(ratings),
+        "Observed range": observed,
+    }
     if per_participant:
         cells.receipt.lines["Answers at the midpoint"] = f"{np.isclose(probabilities, 0.5).mean():.1%}"
     return probabilities

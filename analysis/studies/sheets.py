@@ -108,7 +108,8 @@ def _load(sheet: Sheet, columns: dict[str, list[str]], loaded: int) -> tuple[ran
         if extra := extra_header_rows([batch[i] for i in filled]):
             first = following = first + filled[extra - 1] + 1
             del batch[: filled[extra - 1] + 1]
-        while batch.extend(islice(rows, _ROWS_AT_ONCE)) or batch:
+        batch.extend(islice(rows, _ROWS_AT_ONCE))
+        while batch:
             if set(map(len, batch)) != {width}:
                 for offset, row in enumerate(batch):
                     if len(row) > len(layout.header) and "".join(row[width:]).strip():
@@ -123,11 +124,14 @@ def _load(sheet: Sheet, columns: dict[str, list[str]], loaded: int) -> tuple[ran
                 columns[key] += [sys.intern(row[position]) for row in batch]
             following += len(batch)
             batch = []
+            batch.extend(islice(rows, _ROWS_AT_ONCE))  # in place, so that an error can count the rows before it
             if loaded + following - first > MAX_ROWS:
                 raise InputError(f"the data pass the limit of {MAX_ROWS:,} rows. Fit each condition on its own.")
     except csv.Error as error:
         raise InputError(f"row {following + len(batch)} has a stray or unclosed quote ({error}).") from None
-    return range(first, following), bool(extra) or {"export:responseid", "export:startdate"} & set(layout.positions) != set()
+    return range(first, following), bool(extra) or {"export:responseid", "export:startdate"} & set(
+        layout.positions
+    ) != set()
 
 
 def as_categories(cells: Sequence[str]) -> pd.Categorical:

@@ -31,7 +31,19 @@ from analysis.studies.text import cell_text, fold, number, read_text
 
 FORMAT = 1
 FREE, SHARED = "free", "shared"
-ROLES = ("participant", "condition", "structure", "query", "item", *COUNTS, "question", "rating", "mean", "sem", "n")
+ROLES = (
+    "participant",
+    "condition",
+    "structure",
+    "query",
+    "item",
+    *COUNTS,
+    "question",
+    "rating",
+    "mean",
+    "sem",
+    "n",
+)
 SOURCES = {
     "raw": "raw judgments",
     "means": "condition means",
@@ -41,7 +53,8 @@ SOURCES = {
 }
 
 Texts = Annotated[
-    list[str], BeforeValidator(lambda given: [cell_text(v) for v in (given if isinstance(given, list) else [given])])
+    list[str],
+    BeforeValidator(lambda given: [cell_text(v) for v in (given if isinstance(given, list) else [given])]),
 ]
 
 
@@ -169,11 +182,12 @@ class Study(_Section):
         if not self.networks and isinstance(self.structure_prior, str):
             return FREE
         if model.name == "three_structures" and self.structure_prior is not None:
-            m0, m1, m2 = self._structure_weights()
+            m0, m1, m2 = self.structure_weights()
             return m0 if parameter.name == "prior_m0" else m2 / (m1 + m2 or 1)
         return FREE if parameter.default is None else parameter.default
 
-    def _structure_weights(self) -> list[float]:
+    def structure_weights(self) -> list[float]:
+        """The fixed structure prior that the study declares."""
         if not isinstance(self.structure_prior, list | tuple):
             raise InputError(f'structure_prior must be three numbers or "free", not {self.structure_prior!r}.')
         weights = [_setting(weight, Parameter("structure_prior"), ()) for weight in self.structure_prior]
@@ -188,8 +202,7 @@ class Study(_Section):
             return found
         problem = f"the study has no network {name!r}" if name else "no structure is named"
         raise InputError(
-            f"{problem}. {suggest(name, self.networks)} Each needs a [networks.NAME] section; "
-            "[keep] leaves rows out."
+            f"{problem}. {suggest(name, self.networks)} Each needs a [networks.NAME] section; [keep] leaves rows out."
         )
 
     def changed(self, **keys: Any) -> "Study":
@@ -226,7 +239,7 @@ class Study(_Section):
             if self.networks:
                 raise InputError("structure_prior belongs to 2x2 studies, which have no [networks]. Remove one.")
             if fold(str(self.structure_prior)) != FREE:
-                self._structure_weights()
+                self.structure_weights()
         if len({fold(name) for name in self.items}) < len(self.items):
             raise InputError("two [items] differ only in letter case or spaces. Rename one.")
         for name, item in self.items.items():

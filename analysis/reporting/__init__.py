@@ -1,0 +1,1 @@
+"""Plots, tables, the claims ledger, and saving them."""

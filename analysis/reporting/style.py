@@ -1,0 +1,72 @@
+"""One look for every figure: print size, a colour-blind safe palette, and one colour and marker per model."""
+
+from collections.abc import Iterable, Sequence
+from textwrap import fill
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from analysis.models.registry import MODELS, NETWORK_MODELS, TABLE_MODELS
+
+WIDTH = 7.0
+PEOPLE, INK = "#c4c4c4", "#333333"
+_MODEL_COLOURS = ("#D55E00", "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")  # Okabe and Ito
+_GROUP_COLOURS = ("#332288", "#C99700", "#44AA99", "#AA4499", "#88CCEE", "#882255")
+_MARKERS = "oDs^vP"
+
+RC: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "figure.facecolor": "white",
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a $ in a user's label is text
+}
+styled = mpl.rc_context(RC)
+
+
+def model_style(name: str) -> dict[str, Any]:
+    order = list(NETWORK_MODELS if name in NETWORK_MODELS else TABLE_MODELS).index(name) % len(_MARKERS)
+    return {"color": _MODEL_COLOURS[order], "marker": _MARKERS[order], "label": MODELS[name].label}
+
+
+def group_style(order: int) -> dict[str, Any]:
+    """For structures, questions and other groups of items."""
+    return {"color": _GROUP_COLOURS[order % len(_MARKERS)], "marker": _MARKERS[order % len(_MARKERS)]}
+
+
+def readable(name: str) -> str:
+    return MODELS[name].label if name in MODELS else name.replace("_", " ")
+
+
+def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Any]]:
+    """A print-width figure with `count` axes in rows of `columns`, each row `height` inches tall."""
+    rows = -(-count // columns)
+    figure = Figure(figsize=(WIDTH, rows * height + 0.5), layout="constrained")
+    axes = list(np.ravel(figure.subplots(rows, columns, **options)))
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def finish(figure: Figure, source: str, legend_from: Iterable[Any] = (), extra: Sequence[Artist] = ()) -> Figure:
+    """Say under the figure what its data are, and put one legend above it."""
+    handles = {str(h.get_label()): h for ax in legend_from for h in ax.get_legend_handles_labels()[0]}
+    handles |= {str(handle.get_label()): handle for handle in extra}
+    if handles:
+        columns = len(handles) if sum(len(label) + 8 for label in handles) < 130 else 3
+        figure.legend(handles.values(), handles, loc="outside upper center", ncols=columns, handletextpad=0.4)
+    figure.supxlabel(fill(f"Data: {source}.", 135), x=0.01, ha="left", fontsize=6.5, color="#555555")
+    return figure

@@ -1,0 +1,101 @@
+"""A notebook's parameters, checked before any kernel starts."""
+
+import ast
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from analysis.errors import InputError, suggest
+
+OUTPUT = "output_dir"
+_BOOLEANS = {"true": True, "false": False}
+_EXPECTED = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number or a fraction",
+    list: "a list such as [1, 2]",
+}
+
+
+@dataclass
+class Notebook:
+    """A notebook as it was when the run began."""
+
+    path: Path
+    saved: bytes
+    node: Any
+    defaults: dict[str, Any]
+
+    @classmethod
+    def load(cls, path: Path) -> "Notebook":
+        saved = path.read_bytes()
+        try:
+            node = nbformat.reads(saved.decode(), as_version=4)
+        except (ValueError, AttributeError, nbformat.ValidationError) as error:
+            raise InputError(f"{path} is not a readable notebook: {error}") from None
+        cells = [cell.source for cell in node.cells if "parameters" in cell.metadata.get("tags", ())]
+        return cls(path, saved, node, _literals("\n".join(cells), path))
+
+
+def _literals(source: str, path: Path) -> dict[str, Any]:
+    defaults = {}
+    try:
+        for statement in ast.parse(source).body:
+            match statement:
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                    defaults[name] = ast.literal_eval(value)
+                case _:
+                    raise ValueError
+    except (SyntaxError, ValueError):
+        raise InputError(
+            f"{path.name}: the parameters cell may hold only `name = literal` lines, because a derived value "
+            "would go stale after an override. Move the rest to the next cell."
+        ) from None
+    return defaults
+
+
+def _converted(text: str, default: Any) -> Any:
+    """`text` as the type of `default`."""
+    if isinstance(default, bool):
+        return _BOOLEANS[text.lower()]
+    if isinstance(default, int):
+        return int(text)
+    if isinstance(default, float):
+        if not math.isfinite(value := float(Fraction(text) if "/" in text else text)):
+            raise ValueError
+        return value
+    if isinstance(default, list):
+        if not (text.startswith("[") and text.endswith("]")):
+            raise ValueError
+        entries = [entry.strip().strip("\"'") for entry in text[1:-1].split(",") if entry.strip()]
+        return [_converted(entry, default[0] if default else "") for entry in entries]
+    return text
+
+
+def assign_parameters(notebooks: Sequence[Notebook], overrides: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
+    """For each notebook, those of the (name, text) overrides that it declares, converted to its own types."""
+    declared = {name for notebook in notebooks for name in notebook.defaults} - {OUTPUT}
+    assigned: list[dict[str, Any]] = [{} for _ in notebooks]
+    for name, text in overrides:
+        if name == OUTPUT:
+            raise InputError(f"Use --output DIR instead of -p {OUTPUT}.")
+        if name not in declared:
+            raise InputError(f"No chosen notebook has a parameter {name!r}. {suggest(name, sorted(declared))}")
+        for notebook, values in zip(notebooks, assigned, strict=True):
+            if name in values:
+                raise InputError(f"-p {name} is given twice. Keep one.")
+            if name in notebook.defaults:
+                default = notebook.defaults[name]
+                try:
+                    values[name] = _converted(text, default)
+                except (ValueError, KeyError, ZeroDivisionError):
+                    raise InputError(
+                        f"-p {name}: {notebook.path.name} expects {_EXPECTED[type(default)]} "
+                        f"(its default is {default!r}), not {text!r}."
+                    ) from None
+    return assigned
