@@ -35,6 +35,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(arguments: argparse.Namespace) -> str:
+    # jsonschema would spend a second building a grammar for IRIs, which notebook validation never checks.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # Imported late, so that --help does not wait for papermill.
     from analysis.rebuild import rebuild
     from analysis.running.fit_command import run_fit
@@ -49,7 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        print(_run(arguments))
+        # A file's name may hold letters that this terminal cannot show.
+        print(_run(arguments).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
     except (InputError, NotebookFailed, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -25,7 +25,7 @@ class _Plan(NamedTuple):
 
 
 _THOROUGH = _Plan(1024, 32, Effort(1e-10, 1000, 0))
-_THRIFTY = _Plan(256, 8, Effort(1e-8, 10, 0.05))
+_THRIFTY = _Plan(256, 8, Effort(1e-7, 10, 0.05))
 _TAUGHT = _Plan(1, 3, Effort(1e-10, 30, 0))
 
 

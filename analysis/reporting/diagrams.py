@@ -36,15 +36,15 @@ def draw_graph(
             ax.text(middle.real * 1.35, middle.imag, note, **text | {"ha": "left" if middle.real > 0 else "right"})
         else:
             ax.text(middle.real, middle.imag + 0.22, note, **text)
-    ax.text(0, -0.42, footer, color="#555555", fontsize=7, **text)
-    ax.set(xlim=(-1, 1), ylim=(-0.6, 1.25), aspect="equal")
+    ax.text(0, -0.44, footer, color="#555555", fontsize=7, **text)
+    ax.set(xlim=(-1, 1), ylim=(-0.65, 1.25), aspect="equal")
     ax.set_axis_off()
 
 
 @styled
 def marchant_graphs(study: Study, p_h: float, null_base_rate: float) -> Plot:
     figure, axes = panels(3, 3, 1.9)
-    null = f"Null model H*: $q_c$ = {null_base_rate:g}, $q_m$ = 0, $q_b$ = {null_base_rate:g}"
+    null = f"Null model H*\n$q_c$ = {null_base_rate:g}, $q_m$ = 0, $q_b$ = {null_base_rate:g}"
     for ax, letter, (name, places) in zip(axes, "ABC", _THREE_NODE_LAYOUTS.items(), strict=True):
         network = study.networks[name].network()
         notes = {node: f"{kind} = {value:.2g}" for kind in "cb" for node, value in getattr(network, kind).items()}

@@ -17,6 +17,7 @@ from analysis.reporting.outputs import Plot
 from analysis.reporting.style import INK, PEOPLE, finish, group_style, model_style, panels, readable, styled
 
 BARS_PER_PANEL, MAX_BAR_PANELS = 30, 8
+_RANGE = "#777777"
 
 
 def mean_label(results: Results) -> str:
@@ -44,22 +45,19 @@ def scatter_panel(ax: Any, table: pd.DataFrame, model: str) -> None:
     for order, (name, rows) in enumerate(groups):
         style = group_style(order) | {"linestyle": "none", "clip_on": False, "markersize": 3.6}
         if "reading" in rows and len(stack := rows[rows["reading"] == "stack"]):
-            ax.vlines(stack[model], stack["low"], stack["high"], color="#dddddd", linewidth=2.5, zorder=1)
+            for end in ("low", "high"):
+                ax.plot(stack[model], stack[end], "_", color=_RANGE, markersize=7, markeredgewidth=0.6)
+            ax.vlines(stack[model], stack["low"], stack["high"], color=_RANGE, linewidth=0.6)
             ax.plot(stack[model], stack["mean"], markerfacecolor="none", markeredgewidth=0.7, **style)
             rows = rows.drop(stack.index)
-        ax.vlines(
-            rows[model],
-            rows["mean"] - rows["sem"],
-            rows["mean"] + rows["sem"],
-            color=style["color"],
-            linewidth=0.7,
-        )
+        ends = (rows["mean"] - rows["sem"]).clip(lower=0), (rows["mean"] + rows["sem"]).clip(upper=1)
+        ax.vlines(rows[model], *ends, color=style["color"], linewidth=0.7, clip_on=False)
         label = " " + shorten(readable(str(name)), 40)  # a leading underscore would hide it
         ax.plot(rows[model], rows["mean"], markeredgewidth=0, label=label, **style)
     r = scores.correlation(y, x)
     summary = f"RMSE = {scores.rmse(y, x):.3f}" + ("" if np.isnan(r) else f"\nr = {r:.3f}")
     ax.text(0.04, 0.97, summary, va="top", fontsize=7, transform=ax.transAxes)
-    ax.set(xlim=(0, 1), ylim=(0, 1), box_aspect=1, title=readable(model), xlabel="Prediction")
+    ax.set(xlim=(0, 1), ylim=(0, 1), title=readable(model), xlabel="Prediction")
 
 
 @styled
@@ -67,13 +65,13 @@ def against_people(results: Results, models: Sequence[str] = ()) -> Plot:
     """A panel per model, in the style of Marchant et al.'s Figure 2."""
     table, models = results.predictions, list(models or results.group_fits["model"])
     columns = 2 if len(models) in (1, 2, 4) else 3
-    figure, axes = panels(len(models), columns, 3.3 if columns == 2 else 2.35)
+    figure, axes = panels(len(models), columns, 3.35 if columns == 2 else 2.35)
     for ax, model in zip(axes, models, strict=True):
         scatter_panel(ax, table, model)
     for ax in axes[::columns]:
         ax.set_ylabel(mean_label(results))
     stacks = "reading" in table and table["reading"].eq("stack").any()
-    hollow = Line2D([], [], color="#dddddd", marker="o", markerfacecolor="none", markeredgecolor=INK, linewidth=2.5)
+    hollow = Line2D([], [], color=_RANGE, marker="o", markerfacecolor="none", markeredgecolor=INK, linewidth=0.6)
     hollow.set_label("read from a stack of markers (with its range)")
     return Plot(finish(figure, results.data.source, axes[:1], [hollow] * int(stacks)), table, results.data.source)
 
@@ -151,20 +149,20 @@ def individual_fits(results: Results) -> Plot:
 @styled
 def effect_sizes(results: Results) -> Plot:
     """Each effect in the data (grey) and in each fitted model."""
-    table, models = results.effects, list(results.group_fits["model"])
+    table, models = results.effects, results.group_fits["model"].unique()
     groups = list(table.groupby([name for name in ("condition", "structure") if name in table], sort=False))
     groups = groups[:MAX_BAR_PANELS]
     sizes = [len(rows) for _, rows in groups]
     figure, axes = panels(
-        len(groups), 1, (0.3 * sum(sizes) + 0.4) / len(groups) + 0.3, sharex=True, height_ratios=sizes
+        len(groups), 1, (0.4 * sum(sizes) + 0.4) / len(groups) + 0.3, sharex=True, height_ratios=sizes
     )
     for ax, (key, rows) in zip(axes, groups, strict=True):
         y = np.arange(len(rows))
         ax.barh(y, rows["observed"], 0.85, color=PEOPLE, label=mean_label(results))
         if "low" in rows:
-            ax.hlines(y + 0.38, rows["low"], rows["high"], color=INK, linewidth=0.9, label="95% interval")
-        for model, shift in zip(models, np.linspace(-0.28, 0.24, len(models)), strict=True):
-            ax.plot(rows[model], y + shift, linestyle="none", markeredgewidth=0, **model_style(model))
+            ax.hlines(y + 0.4, rows["low"], rows["high"], color=INK, linewidth=0.9, label="95% interval")
+        for model, shift in zip(models, np.linspace(-0.33, 0.27, len(models)), strict=True):
+            ax.plot(rows[model], y + shift, linestyle="none", markersize=3.6, markeredgewidth=0, **model_style(model))
         ax.axvline(0, color=INK, linewidth=0.5, zorder=1)
         ax.use_sticky_edges = False
         ax.set(

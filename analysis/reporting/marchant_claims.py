@@ -99,12 +99,12 @@ def _pattern_claims(ledger: Ledger, results: Results) -> None:
         reachable = asymmetry_near_taught(results, structure, [SLIGHT])["largest"].iloc[0]
         ledger.above(
             f"{name}: c, m and b within {SLIGHT} of those taught can give an asymmetry in people's direction "
-            f"(largest possible; people's is {people[1] - people[0]:.3f})",
+            f"(largest at the fitted Pr(H); people's is {people[1] - people[0]:.3f})",
             "can reproduce it",
             reachable,
         )
         ledger.close(
-            f"{name}: those parameters can also give its size (people − largest possible, if short)",
+            f"{name}: those parameters can also give its size (people − that largest, if short)",
             "can reproduce it",
             max(people[1] - people[0] - reachable, 0),
         )

@@ -29,7 +29,7 @@ def _laid_out(cells: pd.DataFrame, rows: list[str], suffix: Any = "") -> pd.Data
     cells = cells.assign(column=prefix + cells[DIAGNOSTIC].map(f"{DIAGNOSTIC} = {{:.3g}}".format) + suffix)
     order = cells.sort_values(["condition", DIAGNOSTIC, "question"], ascending=[True, False, False])["column"]
     table = cells.pivot(index=rows, columns="column", values="text")[order.unique()].rename_axis(columns=None)
-    return table.sort_index(ascending=[False] + [True] * (len(rows) - 1))
+    return table.sort_values(rows, ascending=[name != PREDICTIVE for name in rows])
 
 
 def learning_table(cells: pd.DataFrame) -> pd.DataFrame:

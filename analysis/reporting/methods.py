@@ -14,7 +14,12 @@ from analysis.reporting.style import readable
 def _design(results: Results) -> str:
     study = results.data.study
     if not study.networks:
-        return "Structure induction (Meder, Mayrhofer & Waldmann, 2009) used uniform priors on all parameters."
+        prior = study.structure_prior
+        chosen = "equal weights" if prior is None else "fitted weights" if isinstance(prior, str) else f"weights {prior}"
+        return (
+            "Structure induction (Meder, Mayrhofer & Waldmann, 2009) used uniform priors on all parameters, and a "
+            f"prior over three structures with {chosen}."
+        )
 
     def setting(kind: str, places: dict[str, float | str]) -> str:
         texts = {place: value if isinstance(value, str) else f"= {value:.3g}" for place, value in places.items()}
@@ -28,7 +33,8 @@ def _design(results: Results) -> str:
     ]
     text = f"The noisy-OR networks were {'; '.join(networks)}."
     if not all(section.is_taught for section in study.networks.values()):
-        text += f" Free values of c, m and b were kept {INSET:g} inside 0 and 1, so that no condition was impossible."
+        text += f" Free values of c, m and b were kept {INSET:f} inside 0 and 1, so that no condition was impossible."
+        text += " Conservatism is measured against the fitted normative model, whose weak links can absorb it."
     if study.parameters:
         text += f" The study set {', '.join(f'{name} = {value}' for name, value in study.parameters.items())}."
     return text
@@ -42,6 +48,9 @@ def headline(results: Results) -> str:
     text += f" (RMSE = {fits['rmse'].iloc[0]:.3f})"
     if len(tied) < len(fits):
         text += f", {fits['delta_bic'].iloc[len(tied)]:.1f} below {readable(fits.index[len(tied)])}"
+    for column, words in (("at_bound", "at a bound"), ("unidentified", "not identified")):
+        if flagged := [f"{names} ({readable(model)})" for model, names in results.group[column].items() if names]:
+            text += f". Group estimates {words}: {'; '.join(flagged)}"
     if len(results.best_models):
         counts = results.best_models[results.best_models["participants"] > 0].to_numpy()
         text += ". Lowest BIC by participant: " + ", ".join(

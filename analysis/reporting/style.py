@@ -31,6 +31,8 @@ RC: Any = {
     "legend.fontsize": 7,
     "legend.frameon": False,
     "figure.facecolor": "white",
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.07,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a $ in a user's label is text
 }
@@ -54,7 +56,7 @@ def readable(name: str) -> str:
 def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Any]]:
     """A print-width figure with `count` axes in rows of `columns`, each row `height` inches tall."""
     rows = -(-count // columns)
-    figure = Figure(figsize=(WIDTH, rows * height + 0.5), layout="constrained")
+    figure = Figure(figsize=(WIDTH, rows * height + 0.7), layout="constrained")
     axes = list(np.ravel(figure.subplots(rows, columns, **options)))
     for spare in axes[count:]:
         spare.remove()

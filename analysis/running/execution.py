@@ -42,7 +42,6 @@ class _ThisInterpreter(KernelSpecManager):
 
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
         start = [
-            
             "-m",
             "ipykernel_launcher",
             "-f",

@@ -109,10 +109,12 @@ class LayoutFinder:
         if not closest:
             return "it is empty."
         present = set(map(fold, closest))
-        needed = dict.fromkeys([*self._declared(), *self._asking(), *([] if "mean" in present else ["rating"])])
+        is_wide = any(fold(name) in present for name in self.study.items)
+        usual = [] if is_wide else [*self._asking(), "mean" if "mean" in present else "rating"]
+        needed = dict.fromkeys([*self._declared(), *usual])
         missing = [self.names[key] for key in needed if fold(self.names[key]) not in present]
         hint = f" {suggest(missing[0], closest)}" if missing and expected & present else ""
-        networks = "" if self.study.networks else " Judgments on a network need a [networks.NAME] section."
+        networks = "" if self.study.networks or is_wide else " Judgments on a network need a [networks.NAME] section."
         return (
             f"no header row has the column(s) {', '.join(map(repr, missing))}.{hint} Name your columns under "
             f"[columns], or under [items] if each question has its own.{networks}"

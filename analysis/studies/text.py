@@ -40,7 +40,7 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """The form in which names are compared."""
-    return tidy(text).casefold()
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 def cell_text(value: object) -> str:
@@ -50,7 +50,7 @@ def cell_text(value: object) -> str:
 
 def number(text: str, may_reach_thousands: bool = False) -> float | None:
     """The value of "65.5" or "65,5"; None if the text is not a number."""
-    text = text.replace("−", "-")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
     if may_reach_thousands and _GROUPED.fullmatch(text):
         raise InputError(f"{text!r} could hold a decimal mark or a thousands mark. Save numbers without grouping.")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
