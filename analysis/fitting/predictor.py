@@ -40,7 +40,8 @@ class Predictor:
         self.own = len(self.free)
         """The first `own` free parameters are the model's; the rest are c, m and b."""
         self._networks: list[tuple[Any, ...]] = []
-        self._widest = len(items)
+        self.widest = len(items)
+        """The most numbers that one row of values needs at once: its items, or its states."""
         if study.networks:
             self._bind_networks(study, items)
         else:
@@ -58,7 +59,7 @@ class Predictor:
             section, columns = study.networks[name], np.flatnonzero(structures == name)
             graph = section.parsed
             self.model.check_size(len(graph.variables))
-            self._widest = max(self._widest, 2 ** len(graph.variables))
+            self.widest = max(self.widest, 2 ** len(graph.variables))
             settings = {kind: dict(places) for kind, places in section.settings.items()}
             for kind, places in settings.items():
                 for place, value in places.items():
@@ -93,7 +94,7 @@ class Predictor:
 
     def __call__(self, values: Array) -> Array:
         predictions = np.empty((len(values), self.size))
-        step = 1 + _FLOATS_AT_ONCE // self._widest
+        step = 1 + _FLOATS_AT_ONCE // self.widest
         for first in range(0, len(values), step):
             self._predict(values[first : first + step], predictions[first : first + step])
         return predictions

@@ -61,8 +61,9 @@ class Search:
         values = np.empty((len(targets), count))
         if not count:
             return values
-        each = max(self._tries * (count + 1) * self.predictor.size, len(self._points))
-        step = 1 + _FLOATS_AT_ONCE // each
+        each = max(self._tries * (count + 1) * self.predictor.widest, len(self._points))
+        # Slow fits go in small batches, so that progress shows.
+        step = 1 + _FLOATS_AT_ONCE // each // (6 if self._plan is _THRIFTY else 1)
         name = f"{self.predictor.model.name} {label}".strip()
         with tqdm(desc=name, total=len(targets), unit="fit", delay=2, leave=False) as progress:
             for first in range(0, len(targets), step):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from analysis.models.queries import QuerySet
 
 _CACHE_FLOATS = 50_000
 _THREADS = min(4, os.cpu_count() or 1)
+# A fit with taught parameters asks about one joint hundreds of times. Its totals last as long as its queries.
+_LAST_TOTALS: WeakKeyDictionary[QuerySet, tuple[bytes, dict[int, Array]]] = WeakKeyDictionary()
 
 
 def _visit_tables(joint: Array, queries: QuerySet, longest: int) -> Iterator[Array]:
@@ -42,16 +45,29 @@ def _visit_tables(joint: Array, queries: QuerySet, longest: int) -> Iterator[Arr
         table, following = following, table
 
 
+def _totals(joint: Array, queries: QuerySet, needed: set[int]) -> dict[int, Array]:
+    """For each needed chain length, the tables summed over states: joints by (layer, v) by queries."""
+    last_joint, totals = _LAST_TOTALS.get(queries, (b"", {}))
+    if last_joint == joint.tobytes() and needed <= totals.keys():
+        return totals
+    totals = {
+        samples: (tables @ np.ones(joint.shape[1])).transpose(1, 0, 2).reshape(len(joint), -1, queries.size)
+        for samples, tables in enumerate(_visit_tables(joint, queries, max(needed)), start=1)
+        if samples in needed or last_joint == joint.tobytes()
+    }
+    _LAST_TOTALS[queries] = joint.tobytes(), totals
+    return totals
+
+
 def _mean_answers(joint: Array, queries: QuerySet, which: Array, lengths: Array, beta: Array) -> Array:
     """The mean answer for each parameter set, whose joint is row `which` of `joint`."""
     answers = np.zeros((len(which), queries.size))
-    needed = {*np.floor(lengths).tolist(), *np.ceil(lengths).tolist()}
-    for samples, tables in enumerate(_visit_tables(joint, queries, int(max(needed))), start=1):
-        if samples not in needed:
-            continue
+    needed = set(np.unique([np.floor(lengths), np.ceil(lengths)]).astype(int).tolist())
+    by_length = _totals(joint, queries, needed)
+    for samples in sorted(needed):
         share = 1 - np.abs(lengths - samples)
         ends = np.flatnonzero(share > 0)
-        totals = (tables @ np.ones(joint.shape[1])).transpose(1, 0, 2).reshape(len(joint), -1, queries.size)
+        totals = by_length[samples]
         # The answer is hits / (v + 2 beta) + beta / (v + 2 beta), and .5 when v = 0 whatever beta is.
         weights = np.empty((len(ends), 2, samples + 1))
         weights[:, :, 0] = 0, 0.5
@@ -92,6 +108,6 @@ BAYESIAN_MUTATION_SAMPLER = Model(
     "Bayesian mutation sampler",
     bayesian_mutation_sampler,
     (CHAIN_LENGTH, Parameter("beta", 0, 20, geometric=True)),
-    max_variables=8,
+    max_variables=6,
     costly=True,
 )

@@ -40,4 +40,4 @@ def mutation_sampler(joint: Array, queries: QuerySet, chain_length: Array) -> Ar
     return hit / condition
 
 
-MUTATION_SAMPLER = Model("mutation_sampler", "Mutation sampler", mutation_sampler, (CHAIN_LENGTH,), max_variables=12)
+MUTATION_SAMPLER = Model("mutation_sampler", "Mutation sampler", mutation_sampler, (CHAIN_LENGTH,), max_variables=10)

@@ -18,7 +18,7 @@ from scipy.special import betaln, expit
 from analysis.models.interface import Array
 
 _TOLERANCE = 1e-6
-_NEGLIGIBLE = 1e-13
+_NEGLIGIBLE = 1e-12
 _MAX_HALVINGS = 16
 _MAX_WIDTH = 1.4
 _OUTER_STEP = 0.9
@@ -56,7 +56,9 @@ def _inner_rule(step: float, reach: int) -> tuple[Array, Array]:
     return offsets, step * slopes
 
 
-_RULE, _HEAVY_TAIL_RULE = _inner_rule(0.45, 30), _inner_rule(0.25, 58)
+# Few cases make a posterior skewed and long-tailed, and other priors can make it more so.
+_BELL_RULE, _SKEWED_RULE, _ANY_PRIOR_RULE = _inner_rule(0.62, 16), _inner_rule(0.38, 34), _inner_rule(0.25, 58)
+_BELL_CASES = 4
 
 
 def _width(curvature: Array) -> Array:
@@ -115,10 +117,21 @@ def _base_rate_rule(present: Array, absent: Array, rule: tuple[Array, Array]) ->
 
 def link_and_background(counts: Array, priors: Array) -> LinkAndBackground:
     """Integrate M1 for tables (n11, n10, n01, n00), given Beta shapes for w_bc, w_c and w_a."""
+    if (priors != 1).any():
+        return LinkAndBackground(*_integrate(counts, priors, _ANY_PRIOR_RULE))
+    n11, n10, n01, n00 = counts.T
+    is_bell = np.min([n10, n11 + n01, n01 + n00], axis=0) >= _BELL_CASES
+    results = np.empty((5, len(counts)))
+    for chosen, rule in ((is_bell, _BELL_RULE), (~is_bell, _SKEWED_RULE)):
+        if chosen.any():
+            results[:, chosen] = _integrate(counts[chosen], priors, rule)
+    return LinkAndBackground(*results)
+
+
+def _integrate(counts: Array, priors: Array, rule: tuple[Array, Array]) -> Array:
     n11, n10, n01, n00 = counts.T
     (a_bc, b_bc), (a_c, b_c), (a_a, b_a) = priors
     shapes = np.array([n11 + n01 + a_a + a_c, n10 + b_c, n01 + a_a, 0 * n11 + a_c, n00 + b_a - a_c - b_c])
-    rule = _RULE if (priors == 1).all() else _HEAVY_TAIL_RULE
     centre, width, narrowest = _outer_frame(Exponents(*shapes))
     base_odds, base_weights = _base_rate_rule(n11 + n10 + a_bc, n01 + n00 + b_bc, rule)
 
@@ -155,7 +168,7 @@ def link_and_background(counts: Array, priors: Array) -> LinkAndBackground:
         active = active[(change[active] > _TOLERANCE) | (step * width[active] > narrowest[active])]
         if not len(active):
             log_evidence = peak + np.log(results[0] * width) - betaln(a_c, b_c) - betaln(a_a, b_a)
-            return LinkAndBackground(log_evidence, *results[1:] / results[0])
+            return np.vstack([log_evidence, results[1:] / results[0]])
         gaps = (last - first)[active] << halvings
         table = np.repeat(active, gaps)
         gap = np.arange(len(table)) - np.repeat(np.cumsum(gaps) - gaps, gaps)

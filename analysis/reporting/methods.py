@@ -15,7 +15,9 @@ def _design(results: Results) -> str:
     study = results.data.study
     if not study.networks:
         prior = study.structure_prior
-        chosen = "equal weights" if prior is None else "fitted weights" if isinstance(prior, str) else f"weights {prior}"
+        chosen = (
+            "equal weights" if prior is None else "fitted weights" if isinstance(prior, str) else f"weights {prior}"
+        )
         return (
             "Structure induction (Meder, Mayrhofer & Waldmann, 2009) used uniform priors on all parameters, and a "
             f"prior over three structures with {chosen}."

@@ -4,7 +4,7 @@ import json
 
 from analysis.studies.text import cell_text, fold
 
-EXPORT_COLUMNS = ("status", "finished", "distributionchannel", "responseid", "startdate", "trial_type")
+EXPORT_COLUMNS = ("status", "finished", "distributionchannel", "responseid", "trial_type")
 # Qualtrics exports a response's status as a label or as a code.
 QUALTRICS_PREVIEWS = {
     "survey preview",
@@ -27,6 +27,12 @@ def extra_header_rows(first_rows: list[list[str]]) -> int:
         if any("ImportId" in cell for cell in row):
             return count
     return int(any(cell.strip().casefold() in _QUALTRICS_LABELS for row in first_rows[:1] for cell in row))
+
+
+def labelled_columns(labels: list[str]) -> dict[str, int]:
+    """Where a Qualtrics label row puts status and completion. Old exports head those columns V7 and V10."""
+    folded = [label.strip().casefold() for label in labels[:10]]
+    return {f"export:{name}": folded.index(name) for name in ("status", "finished") if name in folded}
 
 
 def json_answers(cell: str) -> dict[str, str] | None:

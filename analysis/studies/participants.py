@@ -17,7 +17,9 @@ def ids_from_file_names(frame: pd.DataFrame, is_wide: bool) -> pd.Categorical:
     for column in (name for name in frame if name.startswith("likely id:") or name == "export:responseid"):
         people = frame[frame[column] != ""].groupby("file", observed=True)[column].nunique()
         # A column called "id" with a new value in every row of a long table numbers trials, not people.
-        numbers_rows = not is_wide and people.sum() == (frame[column] != "").sum()
+        numbers_rows = (
+            column.casefold() == "likely id:id" and not is_wide and people.sum() == (frame[column] != "").sum()
+        )
         if people.max() > 1 and not numbers_rows:
             name = column.partition(":")[2].replace("responseid", "ResponseId")
             raise InputError(

@@ -15,7 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from tqdm import tqdm
 
 from analysis.errors import InputError, suggest
-from analysis.studies.exports import extra_header_rows
+from analysis.studies.exports import extra_header_rows, labelled_columns
 from analysis.studies.layout import Kind, Layout, LayoutFinder
 from analysis.studies.receipt import Receipt
 from analysis.studies.study import Study
@@ -98,8 +98,7 @@ def _load(sheet: Sheet, columns: dict[str, list[str]], loaded: int) -> tuple[ran
     """Add the named columns to `columns`. Returns the rows' numbers, and whether Qualtrics wrote them."""
     layout, header_row, rows = sheet
     width = max(i for i, cell in enumerate(layout.header) if cell.strip()) + 1
-    for key in layout.positions:
-        columns[key] += [""] * (loaded - len(columns[key]))
+    positions = layout.positions
     first = following = header_row + 1
     batch: list[list[str]] = []
     try:
@@ -107,7 +106,10 @@ def _load(sheet: Sheet, columns: dict[str, list[str]], loaded: int) -> tuple[ran
         filled = [i for i, row in enumerate(batch) if any(row)]
         if extra := extra_header_rows([batch[i] for i in filled]):
             first = following = first + filled[extra - 1] + 1
+            positions = labelled_columns(batch[filled[0]]) | positions
             del batch[: filled[extra - 1] + 1]
+        for key in positions:
+            columns[key] += [""] * (loaded - len(columns[key]))
         batch.extend(islice(rows, _ROWS_AT_ONCE))
         while batch:
             if set(map(len, batch)) != {width}:
@@ -120,7 +122,7 @@ def _load(sheet: Sheet, columns: dict[str, list[str]], loaded: int) -> tuple[ran
                     row += [""] * (width - len(row))
             if layout.header in batch:  # files pasted together repeat it
                 batch = [[""] * width if row == layout.header else row for row in batch]
-            for key, position in layout.positions.items():
+            for key, position in positions.items():
                 columns[key] += [sys.intern(row[position]) for row in batch]
             following += len(batch)
             batch = []
@@ -129,9 +131,7 @@ def _load(sheet: Sheet, columns: dict[str, list[str]], loaded: int) -> tuple[ran
                 raise InputError(f"the data pass the limit of {MAX_ROWS:,} rows. Fit each condition on its own.")
     except csv.Error as error:
         raise InputError(f"row {following + len(batch)} has a stray or unclosed quote ({error}).") from None
-    return range(first, following), bool(extra) or {"export:responseid", "export:startdate"} & set(
-        layout.positions
-    ) != set()
+    return range(first, following), extra > 0 or "export:responseid" in positions
 
 
 def as_categories(cells: Sequence[str]) -> pd.Categorical:

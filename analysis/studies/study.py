@@ -272,7 +272,7 @@ def study_from(keys: dict[str, Any], origin: str = "Study") -> Study:
         key = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
         problem = str(first.get("ctx", {}).get("error", f"{first['msg']}."))
         if key == "scale":
-            problem = "give the lowest and highest possible rating, such as scale = [0, 100]."
+            problem = "give the lowest and highest possible rating, such as scale = [0, 100]. It belongs at the top."
         raise InputError(f"{origin}: {key}: {problem}" if key else f"{origin}: {problem}") from None
 
 

@@ -1,0 +1,1 @@
+"""Timings beside peers. Run with `python -m benchmarks`."""

@@ -1,0 +1,143 @@
+"""Print the tables of docs/performance.md. Name sections to run only those: python -m benchmarks networks."""
+
+import shlex
+import sys
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import Network, fit, read_judgments, structure_induction
+from analysis.fitting.planning import Plan
+from analysis.locations import DATA, NOTEBOOKS
+from benchmarks import peers, workloads
+from benchmarks.timing import Measured, alone, call, command, compare, print_header
+
+ANALYSIS = [sys.executable, "-m", "analysis"]
+
+
+def _by_evidence(queries: list[str]) -> list[str]:
+    """The order that lets a junction tree reuse its messages."""
+    return sorted(queries, key=lambda query: query.partition("|")[2])
+
+
+def _against_agrum(work: str, specs: list[tuple], queries: list[str], p_h: Any, target: float) -> Measured:
+    """Build the networks and answer the queries, beside the fastest of pyAgrum's exact engines."""
+    ours = call(lambda: [Network(*spec).predict(queries, p_h) for spec in specs], 1)
+    tables, questions = [peers.conditional_tables(Network(*spec)) for spec in specs], list(map(peers.question, queries))
+
+    def answers(engine: Any) -> list:
+        return [peers.agrum_answers(table, questions, np.atleast_1d(p_h), engine) for table in tables]
+
+    theirs = min((call(partial(answers, engine), 1) for engine in peers.AGRUM_ENGINES), key=lambda run: run.seconds)
+    compare(work, ours, "pyAgrum", theirs, target, _gap(ours, theirs), 1e-9)
+    return ours
+
+
+def _gap(ours: Measured, theirs: Measured) -> float:
+    return np.abs(np.ravel(ours.result) - np.ravel(theirs.result)).max()
+
+
+def networks(_: Path) -> None:
+    specs = [("X1 -> Y -> X2", 0.5, 2 / 3, 0.25), ("X1 <- Y -> X2", 0.5, 2 / 3, 0.25), ("X1 -> Y <- X2", 0.5, 0.5, 0)]
+    queries = _by_evidence(Network(*specs[0]).queries())
+    ours = _against_agrum("3 networks, 81 queries", specs, queries, 0.59, 5)
+    tables, questions = [peers.conditional_tables(Network(*spec)) for spec in specs], list(map(peers.question, queries))
+    warnings.simplefilter("ignore", FutureWarning)  # pgmpy warns about its own imports
+    peers.pgmpy_answers(tables[0], questions, 0.59)  # so that its import is not measured
+    theirs = call(lambda: [peers.pgmpy_answers(table, questions, 0.59) for table in tables])
+    compare("The same", ours, "pgmpy", theirs, 5, _gap(ours, theirs), 1e-9)
+    _against_agrum("The same at 1,000 values of Pr(H)", specs, queries, np.linspace(0.001, 1, 1000), 500)
+    for size, dense, count in [(8, False, 100), (12, False, 100), (16, True, 100), (16, False, 100), (16, False, 1)]:
+        work = f"{size} variables, {'dense' if dense else 'chain'}, {count} {'queries' if count > 1 else 'query'}"
+        spec = workloads.graph(size, dense), 0.4, 0.6, 0.1
+        _against_agrum(work, [spec], _by_evidence(workloads.random_queries(size, count)), 0.59, 2)
+
+
+def tables(_: Path) -> None:
+    many = workloads.distinct_tables(10_000)
+    few, samples = many.to_numpy()[:20].tolist(), np.random.default_rng(0).random((3, 10**6))
+    sampled = call(lambda: [peers.monte_carlo_diagnostic(table, samples) for table in few]).per(len(few))
+    adaptive = call(lambda: [peers.cubature_diagnostic(table) for table in few]).per(len(few))
+    batch = call(lambda: structure_induction(many)["diagnostic"][: len(few)]).per(len(many))
+    singles = [many.iloc[[row]] for row in range(len(few))]
+    single = call(lambda: [structure_induction(table)["diagnostic"].item() for table in singles]).per(len(few))
+    for work, ours, target in (("Structure induction, each of 10,000 tables", batch, 300), ("One table", single, 20)):
+        for peer, theirs, allowed in (("10^6 prior samples", sampled, 2e-2), ("SciPy cubature", adaptive, 1e-6)):
+            compare(work, ours, peer, theirs, target, _gap(ours, theirs), allowed)
+
+
+def fits(folder: Path) -> None:
+    data = read_judgments(workloads.collider_study(folder, 48, True, 'models = ["uncertainty"]'))
+    ours = call(lambda: fit(data, resamples=0).participant_fits["rmse"])
+    questions = [peers.question(query) for query in data.items["query"]]
+    theirs = call(lambda: peers.scipy_collider_fits(questions, data.ratings.to_numpy()))
+    worse = max(0, (ours.result - theirs.result).max())
+    compare("48 participants; p_h, c, m, b free", ours, "SciPy least_squares, 16 starts", theirs, 5, worse, 1e-8)
+
+
+def rebuild(folder: Path) -> None:
+    ours = command([*ANALYSIS, "rebuild", "--output", "ours"], folder, 2)
+    papermill = shlex.join([sys.executable, "-m", "papermill"])
+    loop = f'for n in {shlex.quote(str(NOTEBOOKS))}/*.ipynb; do {papermill} "$n" out.ipynb || exit 1; done'
+    theirs = command(["sh", "-c", loop], folder, 2)
+    pair = [pd.read_csv(folder / where / "marchant_figure2.csv") for where in ("ours/figures", "results/marchant")]
+    gap = np.abs(pair[0]["uncertainty"] - pair[1]["uncertainty"]).max()
+    compare("Full rebuild", ours, "Shell loop of papermill", theirs, 1.6, gap, 1e-6)
+
+
+def sizes(folder: Path) -> None:
+    for cases in (10**3, 10**6):
+        shares = np.random.default_rng(cases).dirichlet([0.5] * 4, 1000)
+        alone(
+            f"Each of 1,000 tables of {cases:,} cases",
+            call(partial(structure_induction, shares * cases // 1)).per(1000),
+        )
+    million = workloads.distinct_tables(10**6, 40)
+    alone("A million tables", call(lambda: structure_induction(million), 1e-9))
+    for free in (False, True):
+        data, setting = read_judgments(workloads.collider_study(folder, 48, free)), "free" if free else "taught"
+        for model in ("mutation_sampler", "bayesian_mutation_sampler"):
+            fitting = partial(fit, data.changed(models=[model]), resamples=0)
+            alone(f"48 participants, `{model}`, c, m, b {setting}", call(fitting, 1))
+        alone(f"48 participants, five models, 500 resamples, c, m, b {setting}", call(partial(fit, data), 1))
+    plan = Plan(DATA / "kolvoort_2022_readings.toml")
+    for experiments in (40, 1000):
+        alone(
+            f"Recovery: 5 models, 81 items, {experiments:,} experiments each",
+            call(partial(plan.recover, 40, 0.15, experiments), 1),
+        )
+    large = workloads.collider_study(folder, 37_038, False)
+    alone("Reading a million rows", call(partial(read_judgments, large)))
+
+
+def commands(folder: Path) -> None:
+    alone("`import analysis`", command([sys.executable, "-c", "import analysis"], folder, 5))
+    alone("`from analysis import Network`", command([sys.executable, "-c", "from analysis import Network"], folder, 5))
+    alone("`python -m analysis --help`", command([*ANALYSIS, "--help"], folder, 5))
+    four = 'models = ["normative", "uncertainty", "shrinkage", "mutation_sampler"]'
+    for free, models, setting in ((False, "", "five models, taught"), (True, four, "four models, free")):
+        for people in (48, 1_000, 10_000):
+            study = workloads.collider_study(folder, people, free, models)
+            alone(f"`fit` to report: {people:,} participants, {setting}", command([*ANALYSIS, "fit", study], folder))
+
+
+GROUPS = {
+    ("Work", "Ours", "Peer", "Peer's", "Ratio", "Target", "Largest gap"): [networks, tables, fits, rebuild],
+    ("Work", "Ours"): [sizes, commands],
+}
+
+if __name__ == "__main__":
+    names = [section.__name__ for sections in GROUPS.values() for section in sections]
+    if unknown := set(sys.argv[1:]) - set(names):
+        sys.exit(f"No section {unknown.pop()!r}. Choose from: {', '.join(names)}.")
+    for header, sections in GROUPS.items():
+        if chosen := [section for section in sections if section.__name__ in (sys.argv[1:] or names)]:
+            print_header(*header)
+        for section in chosen:
+            with tempfile.TemporaryDirectory() as scratch:
+                section(Path(scratch))

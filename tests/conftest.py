@@ -1,0 +1,24 @@
+import pytest
+from hypothesis import settings
+
+from analysis import read_judgments
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+CHAIN = '[networks.chain]\ngraph = "X1 -> Y -> X2"\nc = 0.5\nm = "2/3"\nb = 0.25\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read a data file's text (or several, by name) under a study with a 0-100 scale and the paper's chain."""
+
+    def read_text(files, keys="", networks=CHAIN, scale="[0, 100]"):
+        study = tmp_path / "study.toml"
+        study.write_text(f"scale = {scale}\n{keys}\n{networks}", encoding="utf-8")
+        files = files if isinstance(files, dict) else {"data.csv": files}
+        for name, content in files.items():
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_judgments(study, [tmp_path / name for name in files])
+
+    return read_text

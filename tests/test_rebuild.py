@@ -1,0 +1,154 @@
+"""`rebuild`, on a copy of the package with tiny notebooks of its own."""
+
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import nbformat
+import psutil
+import pytest
+
+from analysis import InputError
+from analysis.locations import ROOT
+from analysis.running.parameters import Notebook, assign_parameters
+
+PARAMETERS = 'label = "x"\nflag = True\nrate = 0.5\ncount = 1\nscale = [0, 100]\noutput_dir = ""'
+SAVE = """
+import json, pathlib, sys
+folder = pathlib.Path(output_dir)
+folder.mkdir(parents=True)
+(folder / "NAME.png").write_text(repr([label, flag, rate, scale, sys.executable]))
+(folder / "captions.json").write_text(json.dumps({"NAME": {"kind": "figure", "caption": "A figure."}}))
+6 * 7
+"""
+
+
+def write_notebook(path, *cells, parameters=PARAMETERS, saves=None):
+    sources = [parameters, SAVE.replace("NAME", saves or path.stem), *cells]
+    node = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in sources])
+    node.cells[0].metadata.tags = ["parameters"]
+    node.metadata.kernelspec = {"name": "a-kernel-that-is-not-installed", "display_name": "Gone"}
+    nbformat.write(node, path)
+    return path
+
+
+@pytest.fixture
+def project(tmp_path):
+    shutil.copytree(ROOT / "analysis", tmp_path / "analysis")
+    (tmp_path / "notebooks").mkdir()
+    for name in ("one", "two"):
+        write_notebook(tmp_path / f"notebooks/{name}.ipynb")
+    return tmp_path
+
+
+def start(project, *arguments):
+    command = [sys.executable, "-m", "analysis", "rebuild", *arguments]
+    return subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def rebuild(project, *arguments, status=0):
+    process = start(project, *arguments)
+    printed = process.communicate()[0]
+    assert process.returncode == status and "Traceback" not in printed, printed
+    return printed
+
+
+def published(project):
+    return {file: file.read_bytes() for folder in ("figures", "notebooks") for file in (project / folder).glob("*")}
+
+
+def test_a_default_run_publishes_and_a_second_changes_nothing(project):
+    rebuild(project)
+    first = published(project)
+    assert sys.executable in (project / "figures/one.png").read_text()
+    cells = nbformat.read(project / "notebooks/one.ipynb", 4).cells
+    assert len(cells) == 2 and cells[1].outputs[0].data["text/plain"] == "42"
+    rebuild(project)
+    assert published(project) == first
+
+
+def test_a_partial_run_keeps_the_others_and_drops_what_is_no_longer_made(project):
+    rebuild(project)
+    write_notebook(project / "notebooks/one.ipynb", saves="renamed")
+    rebuild(project, "one")
+    assert sorted(file.name for file in (project / "figures").glob("*.png")) == ["renamed.png", "two.png"]
+    assert "two.png" in (project / "figures/README.md").read_text()
+
+
+def test_overrides_keep_their_types_and_never_publish(project):
+    before, label = published(project), '007"\n{x}\\'
+    rebuild(project, "-p", "label", label, "-p", "flag", "false", "-p", "rate", "1/4", "-p", "scale", "[0,7]")
+    assert published(project) == before
+    assert (project / "results/rebuild/figures/one.png").read_text().startswith(repr([label, False, 0.25, [0, 7]])[:-1])
+
+
+def test_output_touches_nothing_else(project):
+    before = published(project)
+    rebuild(project, "--output", "elsewhere")
+    assert published(project) == before and not (project / "results").exists()
+    assert sorted(path.name for path in (project / "elsewhere").iterdir()) == ["figures", "notebooks"]
+    assert "would overwrite" in rebuild(project, "--output", ".", "-p", "rate", "1", status=2)
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("1 / 0", "ZeroDivisionError"), ("sys.exit(0)", "sys.exit()"), ("import os; os._exit(0)", "kernel stopped")],
+)
+def test_a_failure_publishes_nothing(project, cell, message):
+    write_notebook(project / "notebooks/two.ipynb", cell, "print('skipped')")
+    before = published(project)
+    printed = rebuild(project, status=1)
+    assert message in printed and "two.failed.ipynb" in printed
+    assert (project / "results/failed/two.failed.ipynb").exists()
+    assert published(project) == before
+
+
+def test_a_notebook_edited_during_the_build_is_kept(project):
+    path = project / "notebooks/two.ipynb"
+    write_notebook(path, f"pathlib.Path({str(path)!r}).write_text('edited')")
+    assert "edited during the build" in rebuild(project)
+    assert path.read_text() == "edited"
+
+
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_no_kernel_and_no_change(project, interruption):
+    write_notebook(project / "notebooks/two.ipynb", "pathlib.Path('started').touch(); import time; time.sleep(300)")
+    before, process = published(project), start(project)
+    while not (project / "started").exists():
+        assert process.poll() is None
+        time.sleep(0.05)
+    kernels = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(interruption)
+    printed = process.communicate(timeout=60)[0]
+    assert process.returncode == 130 and "Traceback" not in printed, printed
+    assert kernels and not any(kernel.is_running() for kernel in kernels)
+    assert published(project) == before
+
+
+def test_a_parameter_goes_only_to_notebooks_that_declare_it(tmp_path):
+    paths = [write_notebook(tmp_path / "a.ipynb"), write_notebook(tmp_path / "b.ipynb", parameters="other = 1")]
+    assert assign_parameters(list(map(Notebook.load, paths)), [("count", "3")]) == [{"count": 3}, {}]
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        (("rat", "1"), "Did you mean 'rate'"),
+        (("rate", "high"), "expects a number"),
+        (("rate", "nan"), "expects a number"),
+        (("count", "2.5"), "expects a whole number"),
+        (("flag", "maybe"), "expects true or false"),
+        (("scale", "7"), "expects a list"),
+        (("output_dir", "x"), "Use --output"),
+    ],
+)
+def test_bad_parameters_are_refused(tmp_path, override, message):
+    with pytest.raises(InputError, match=message):
+        assign_parameters([Notebook.load(write_notebook(tmp_path / "a.ipynb"))], [override])
+
+
+def test_a_derived_parameter_is_refused(tmp_path):
+    with pytest.raises(InputError, match="would go stale"):
+        Notebook.load(write_notebook(tmp_path / "a.ipynb", parameters="a = 1\nb = a * 2"))

@@ -1,0 +1,45 @@
+import pytest
+from conftest import CHAIN
+
+from analysis import InputError, load_study
+
+
+def load(tmp_path, text):
+    (tmp_path / "study.toml").write_text(text, encoding="utf-8-sig")
+    return load_study(tmp_path / "study.toml")
+
+
+def test_numbers_fractions_and_free(tmp_path):
+    graph = '[networks.a]\ngraph = "A -> C <- B"\nc = "Free"\nm = {"A -> C" = "2/3", "C <- B" = 1}\nb = 0'
+    settings = load(tmp_path, f"scale = [0, 1]\n{graph}").networks["a"].settings
+    assert settings == {"c": {"A": "free", "B": "free"}, "m": {"A -> C": 2 / 3, "B -> C": 1}, "b": {"C": 0}}
+
+
+def test_a_scale_alone_is_a_2x2_study(tmp_path):
+    names = {model.name for model in load(tmp_path, "scale = [0, 7]").chosen_models}
+    assert names == {"naive_bayes", "causal_power", "two_structures", "three_structures"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CHAIN, "scale: give the lowest and highest"),
+        ("scale = [7, 0]", r"scale must be \[low, high\]"),
+        ("scael = [0, 7]", "unknown key 'scael'. Did you mean 'scale'"),
+        (CHAIN + "scale = [0, 7]", "belongs at the top"),
+        ("scale = [0, 7]\n" + CHAIN.replace("b = 0.25", ""), "networks.chain: .* needs b"),
+        ("scale = [0, 7]\n" + CHAIN.replace("0.25", "25"), "b must lie between 0 and 1, not 25"),
+        ("scale = [0, 7]\n" + CHAIN.replace('"2/3"', "2/3"), "line 5.*quotes"),
+        ("scale = [0, 7]\n" + CHAIN.replace('"2/3"', '"2/0"'), "m must be a number"),
+        ('scale = [0, 7]\nmodels = ["uncertanty"]\n' + CHAIN, "Did you mean 'uncertainty'"),
+        ('scale = [0, 7]\n[columns]\nratings = "y"', "Did you mean 'rating'"),
+        ("scale = [0, 7]\n[parameters]\np_h = 2\n" + CHAIN, "p_h must lie"),
+        ('scale = [0, 7]\n[items]\nQ1 = "Z | Y=1"\n' + CHAIN, "items.Q1: .*unknown variable 'Z'"),
+        ("scale = [0, 7]\nstructure_prior = [0.5, 0.6, 0]", "sum to 1"),
+        ("scale = [0, 7]\nformat = 2", "reads format 1"),
+        ('scale = [0, 7]\nencoding = "klingon"', "not an encoding"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=f"study.toml.*{message}"):
+        load(tmp_path, text)
