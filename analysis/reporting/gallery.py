@@ -4,6 +4,8 @@ import csv
 import io
 from collections.abc import Callable
 
+from analysis.reporting.markdown import markdown_text
+
 Manifest = dict[str, dict[str, dict[str, str]]]
 """By notebook, then by name: the `kind` and `caption` of each figure and table."""
 
@@ -33,10 +35,10 @@ def index_files(manifest: Manifest, read: Callable[[str], str]) -> dict[str, str
         page.append(f"## [{notebook}](../notebooks/{notebook}.ipynb)\n" if entries else "")
         for name, entry in entries.items():
             if entry["kind"] == "figure":
-                caption = entry["caption"].replace("|", "\\|").replace("*", "\\*")
+                caption = markdown_text(entry["caption"])
                 page.append(f"### {name}\n\n![{name}]({name}.png)\n\n{caption} [PDF]({name}.pdf)\n")
                 continue
-            body = read(f"{name}.md") if entry["kind"] == "table" else entry["caption"] + "\n"
+            body = read(f"{name}.md") if entry["kind"] == "table" else markdown_text(entry["caption"]) + "\n"
             links = f"[CSV]({name}.csv)" + (f", [LaTeX]({name}.tex)" if entry["kind"] == "table" else "")
             if name.endswith("_claims"):
                 ledgers.append(name)

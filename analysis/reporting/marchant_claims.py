@@ -22,9 +22,21 @@ _PUBLISHED = {
 def marchant_claims(results: Results, bounds: pd.DataFrame) -> pd.DataFrame:
     """The ledger, from the fit and its `reading_bounds`."""
     ledger = Ledger("Marchant et al. 2023")
+    _model_claims(ledger, results)
     _fit_claims(ledger, results, bounds)
     _pattern_claims(ledger, results)
     return ledger.table()
+
+
+def _model_claims(ledger: Ledger, results: Results) -> None:
+    study = results.data.study
+    chain, base_rate = study.networks["chain"].network(), study.parameters["null_base_rate"]
+    all_present = chain.predict(["X1", "Y | X1=1", "X2 | X1=1, Y=1"], 0, null_base_rate=base_rate).prod()
+    ledger.number("The null model's probability of a state (here, all present)", ".125", all_present)
+    marginals = chain.predict(chain.graph.variables).to_numpy()
+    ledger.number(
+        "Each marginal in the chain (the furthest from .5)", ".5", marginals[np.abs(marginals - 0.5).argmax()]
+    )
 
 
 def _fit_claims(ledger: Ledger, results: Results, bounds: pd.DataFrame) -> None:

@@ -9,6 +9,14 @@ from analysis.models.induction import COUNTS, fit_structures, structure_inductio
 from analysis.reporting.claims import EXACT, Ledger
 from analysis.reporting.meder import DIAGNOSTIC, PREDICTIVE
 
+_LEVELS = {
+    ("1", DIAGNOSTIC): (1.0, 0.75, 0.6),
+    ("1", PREDICTIVE): (0.9, 0.6, 0.3),
+    ("2", DIAGNOSTIC): (1.0, 0.8),
+    ("2", PREDICTIVE): (0.8, 0.4),
+    ("3", DIAGNOSTIC): (0.8, 0.4),
+    ("3", PREDICTIVE): (0.8, 0.4),
+}
 # Experiment, question, term, F, its degrees of freedom, p.
 _WITHIN_SUBJECT_TESTS = [
     (1, "predictive", PREDICTIVE, "100.7", 2, 70, "< .001"),
@@ -27,10 +35,22 @@ def meder_claims(
 ) -> pd.DataFrame:
     """The ledger, from the rated conditions, Figure 2's values and Experiment 2's recomputed tests."""
     ledger = Ledger("Meder et al. 2009")
+    _design_claims(ledger, cells)
     _figure_claims(ledger, figure2)
     _rating_claims(ledger, cells, structure_induction(cells, structure_prior))
     _test_claims(ledger, tests)
     return ledger.table()
+
+
+def _design_claims(ledger: Ledger, cells: pd.DataFrame) -> None:
+    for (experiment, factor), published in _LEVELS.items():
+        levels = sorted(cells[cells["condition"] == experiment][factor].unique(), reverse=True)
+        gap = np.abs(np.subtract(levels, published)).max()
+        claim = f"Exp. {experiment}: the counts give these levels of {factor} (largest gap)"
+        ledger.close(claim, ", ".join(map(str, published)), gap, EXACT)
+    third = cells[cells["condition"] == "3"]
+    gap = (third["n01"] / (third["n01"] + third["n00"]) - 0.2).abs().max()
+    ledger.close("Exp. 3: the background's strength is fixed (largest gap)", "0.2", gap, EXACT)
 
 
 def _figure_claims(ledger: Ledger, figure2: pd.DataFrame) -> None:

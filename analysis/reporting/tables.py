@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.reporting.markdown import markdown_text
+
 _DECIMALS = {"bic": 1, "delta_bic": 1, "F": 2, "chain_length": 2, "beta": 2, "n": 0}
-_LONG_TABLE_ROWS = 40
+_LONG_TABLE_ROWS = 25
 _FORMULA = r"^(?=\s*[=+\-@])(?![+-]?\d*\.?\d+$)"
 _LATEX = str.maketrans(
     {
@@ -63,10 +65,6 @@ def to_csv(table: pd.DataFrame) -> str:
         elif name != "p" and safe[name].dtype == float:
             safe[name] = safe[name].round(10) + 0.0
     return safe.to_csv(index=False, float_format="%.10g", lineterminator="\n")
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*\[\]|$~]|(?<!\w)_|_(?!\w))", r"\\\1", html.escape(" ".join(text.split()), quote=False))
 
 
 def to_markdown(table: pd.DataFrame, caption: str) -> str:
