@@ -36,7 +36,13 @@ def _earlier_result(file: Path) -> InputError:
     return InputError(f"{file} already exists and will not be overwritten. Choose another output folder, or move it.")
 
 
+def check_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise InputError(f"The output folder {folder} is a file. Name a folder.")
+
+
 def check_no_report(folder: Path) -> None:
+    check_folder(folder)
     if (folder / REPORT).exists():
         raise _earlier_result(folder / REPORT)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from analysis.errors import InputError, suggest
-from analysis.locations import FIGURES, IN_CHECKOUT, NOTEBOOKS, ROOT, new_results_folder, place
+from analysis.locations import FIGURES, IN_CHECKOUT, NOTEBOOKS, ROOT, check_folder, new_results_folder, place
 from analysis.running.execution import Job, Runner, cleaned, failure
 from analysis.running.parameters import OUTPUT, Notebook, assign_parameters
 from analysis.running.publishing import figure_files
@@ -83,8 +83,7 @@ def rebuild(names: Sequence[str] = (), overrides: Sequence[Sequence[str]] = (), 
 
 
 def _check_output(folder: Path, notebooks: Sequence[Notebook]) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"--output {folder} is a file. Give a folder.")
+    check_folder(folder)
     sources = {NOTEBOOKS, *(notebook.path.parent for notebook in notebooks)}
     if (folder / "notebooks").resolve() in sources or (folder / "figures").resolve().is_relative_to(FIGURES):
         raise InputError(f"--output {folder} would overwrite the source notebooks or figures/. Give another folder.")

@@ -11,6 +11,7 @@ from analysis import InputError, Network, fit, load_study, read_judgments, struc
 from analysis.fitting.planning import Plan
 from analysis.fitting.predictor import Predictor
 from analysis.fitting.reading_bounds import reading_bounds
+from analysis.fitting.resampling import held_out
 from analysis.fitting.search import Search
 from analysis.locations import DATA
 from analysis.models.registry import MODELS
@@ -56,6 +57,16 @@ def test_cross_validation_matches_the_closed_form_for_shrinkage():
     without_each = (x @ y - x * y) / (x @ x - x * x)
     assert len(x) == 31
     assert results.group.loc["shrinkage", "cv_rmse"] == pytest.approx(np.sqrt(np.mean((y - without_each * x) ** 2)))
+
+
+def test_a_held_out_answer_does_not_leak_into_its_prediction(read):
+    def held_out_prediction(answer):
+        # Only the first answer says anything about c.
+        data = read(ratings(a=pd.Series({"X1": answer, "Y | X1=0, X2=0": 0.2})), networks=FREE)
+        search = Search(Predictor(data.study, data.items, MODELS["normative"]))
+        return held_out(search, data.means["mean"].to_numpy(), np.arange(2))[0][0]
+
+    assert held_out_prediction(0.3) == held_out_prediction(0.8)
 
 
 def test_no_worse_than_scipy_from_many_starts(tmp_path):

@@ -10,10 +10,11 @@ MAX_FOLDS = 100
 _RESAMPLES_AT_ONCE = 50
 
 
-def held_out(search: Search, means: Array, folds: Array, estimate: Array) -> tuple[Array, Array]:
+def held_out(search: Search, means: Array, folds: Array) -> tuple[Array, Array]:
     """Each item's prediction from a fit without its fold (numbered from 0), and each fold's estimates."""
     training = np.where(folds == np.arange(folds.max() + 1)[:, None], np.nan, means)
-    values = search(training, "cross-validation", near=estimate)
+    # No start from the fit to all items: where the rest leave a parameter open, it would leak the held-out answer.
+    values = search(training, "cross-validation")
     return search.predictor(values)[folds, np.arange(len(folds))], values
 
 

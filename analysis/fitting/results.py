@@ -123,10 +123,10 @@ def _fit_group(results: Results, models: dict[str, Search]) -> dict[str, Array]:
         results.predictions[name] = predictor(values)[0]
         row = describe_fits(predictor, values, means[None]).assign(cv_rmse=np.nan)
         if len(items) > len(predictor.free):
-            unseen, _ = resampling.held_out(search, means, resampling.item_folds(len(items)), values)
+            unseen, _ = resampling.held_out(search, means, resampling.item_folds(len(items)))
             row["cv_rmse"] = scores.rmse(means, unseen)
         if (folds := resampling.structure_folds(search, items)) is not None:
-            unseen, trained = resampling.held_out(search, means, folds, values)
+            unseen, trained = resampling.held_out(search, means, folds)
             row["cv_structure_rmse"] = scores.rmse(means, unseen)
             errors = [scores.rmse(means[folds == fold], unseen[folds == fold]) for fold in range(len(trained))]
             columns = {"model": name, "held_out": items["structure"].unique()}

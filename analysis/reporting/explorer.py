@@ -102,10 +102,10 @@ def network_explorer(data: Judgments, structure: str, p_h: float) -> widgets.VBo
     return _live(network_view, data, {"structure": choice, **sliders})
 
 
-def table_explorer(data: Judgments, counts: list[int]) -> widgets.VBox:
+def table_explorer(data: Judgments, **counts: int) -> widgets.VBox:
     """Sliders for the four counts."""
     sliders = {
         name: widgets.IntSlider(count, max=max(60, count), description=name, continuous_update=False)
-        for name, count in zip(COUNTS, counts, strict=True)
+        for name, count in counts.items()
     }
     return _live(table_view, data, sliders)
