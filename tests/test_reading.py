@@ -110,7 +110,7 @@ def test_a_json_cell_with_several_answers_needs_its_key(read):
 
 
 def test_wide_with_queries_as_headers(read):
-    data = read(text([["participant", "age", "Y", "X1 | Y=1", "X2|Y=0"], ["a", 30, 40, "", 20]]))
+    data = read(text([["participant", "age", "y", "X1 | Y=1", "X2|Y=0"], ["a", 30, 40, "", 20]]))
     assert answers(data) == {("a", "Y"): 0.4, ("a", "X2 | Y=0"): 0.2}
 
 

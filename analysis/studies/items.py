@@ -27,12 +27,16 @@ def item_key(study: Study, item: Item) -> Key:
     return structure, parse_queries(graph, [item.query or ""])[0].text(graph)
 
 
+def _check_count(items: int) -> None:
+    if items > MAX_ITEMS:
+        raise InputError(f"the study passes the limit of {MAX_ITEMS:,} distinct items. Fit parts of it with [keep].")
+
+
 def item_table(study: Study, keys: list[Key]) -> tuple[pd.DataFrame, Array]:
     """The distinct items in a fixed order, and the row of each key among them."""
     networks = list(study.networks)
     ordered = sorted(set(keys), key=lambda key: (networks.index(key[0]) if networks else 0, key))
-    if len(ordered) > MAX_ITEMS:
-        raise InputError(f"There are {len(ordered):,} distinct items; the limit is {MAX_ITEMS:,}.")
+    _check_count(len(ordered))
     rows = {key: row for row, key in enumerate(ordered)}
     return pd.DataFrame(ordered, columns=study.item_columns), np.array([rows[key] for key in keys])
 
@@ -50,6 +54,7 @@ def identify_items(cells: Cells, study: Study) -> tuple[pd.DataFrame, Array, Arr
     listed = {fold(name): name for name in study.reversed}
     variables = {name for network in study.networks.values() for name in network.parsed.variables}
     seen: set[str] = set()
+    keys: set[Key] = set()
 
     def identify(name: str, query: str, structure: str, question: str, *counts: str) -> tuple[Key, bool]:
         names = {fold(name), fold(query)}
@@ -71,6 +76,8 @@ def identify_items(cells: Cells, study: Study) -> tuple[pd.DataFrame, Array, Arr
             *(spelling for spelling in listed if _same_query(study, key, listed[spelling])),
         }
         seen.update(names)
+        keys.add(key)
+        _check_count(len(keys))
         return key, item.reversed or bool(names & set(listed))
 
     codes, found = cells.distinct(["item", "query", "structure", "question", *COUNTS], identify)

@@ -58,7 +58,8 @@ class LayoutFinder:
         if kind != "wide":
             found = {key: position for key, position in found.items() if not key.startswith("item:")}
         elif not self.study.items:
-            found |= {f"item:{tidy(cell)}": i for i, cell in enumerate(row) if "|" in cell or self._is_query(cell)}
+            others = [(i, cell) for i, cell in enumerate(row) if i not in found.values()]
+            found |= {f"item:{tidy(cell)}": i for i, cell in others if "|" in cell or self._is_query(cell)}
         for position in found.values():
             if folded.count(folded[position]) > 1:
                 raise InputError(f"two columns are headed {row[position]!r}. Rename or remove one.")
@@ -98,7 +99,7 @@ class LayoutFinder:
                 parse_queries(network.parsed, [cell])
             except InputError:
                 continue
-            return "|" in cell or "(" in cell or cell.strip() in network.parsed.variables
+            return True
         return False
 
     def complaint(self, rows: list[list[str]]) -> str:
