@@ -77,22 +77,15 @@ class Plan:
     def _draw(self, model: str, count: int, rng: np.random.Generator) -> Array:
         return self._predictor(model).spread(rng.uniform(*TYPICAL, (count, len(self._predictor(model).free))))
 
-    def middle_values(self) -> dict[str, dict[str, float]]:
-        """Each model's free parameters at the middle of their ranges."""
-        predictors = {name: search.predictor for name, search in self._searches.items()}
-        return {
-            name: dict(zip(p.names, p.spread(np.full((1, len(p.free)), 0.5))[0].tolist(), strict=True))
-            for name, p in predictors.items()
-        }
-
     def middle_values_text(self) -> str:
-        values = {name: value for free in self.middle_values().values() for name, value in free.items()}
+        """The parameter values that `predictions` uses."""
+        predictors = [search.predictor for search in self._searches.values()]
+        values = {name: value for p in predictors for name, value in zip(p.names, p.middle[0], strict=True)}
         return ", ".join(f"{name} = {value:.2g}" for name, value in values.items()) or "none is free"
 
     def predictions(self) -> pd.DataFrame:
-        """The items, with a column for each model at its `middle_values`."""
-        middle = self.middle_values().items()
-        return self.items.assign(**{m: self._predictor(m)(np.array([list(v.values())]))[0] for m, v in middle})
+        """The items, with a column for each model at the middle of its parameters' ranges."""
+        return self.items.assign(**{name: s.predictor(s.predictor.middle)[0] for name, s in self._searches.items()})
 
     def telling_items(self, first: str, second: str) -> pd.DataFrame:
         """The items by `gap`: how far apart the two models stay when each is fitted to mimic the other.
@@ -114,7 +107,6 @@ class Plan:
         return pd.concat(pairs, names=["model", "rival"]).reset_index(["model", "rival"]).reset_index(drop=True)
 
     def _answers(self, truth: Array, participants: int, noise: float, rng: np.random.Generator) -> Array:
-        check_whole("participants", participants, 1, MAX_ANSWER_GRID // len(self.items))
         return np.clip(rng.normal(truth, Parameter("noise").checked(noise), (participants, len(self.items))), 0, 1)
 
     def simulate(self, model: str, participants: int, noise: float) -> pd.DataFrame:
@@ -136,6 +128,7 @@ class Plan:
         Within an experiment all participants share the true parameters and differ by noise alone.
         """
         check_whole("experiments", experiments, 2, 5_000)
+        check_whole("participants", participants, 1, MAX_ANSWER_GRID // len(self.items))
         rng, names = np.random.default_rng(self.seed), list(self._searches)
         truths = {name: self._draw(name, experiments, rng) for name in names}
         expected = np.vstack([self._predictor(name)(values) for name, values in truths.items()])

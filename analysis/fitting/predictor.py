@@ -54,7 +54,7 @@ class Predictor:
     def _bind_networks(self, study: Study, items: pd.DataFrame) -> None:
         structures, queries = items["structure"].to_numpy(), items["query"].to_numpy()
         present = [name for name in study.networks if name in structures]
-        taught: dict[str, None] = {}
+        labels: dict[str, None] = {}
         for name in present:
             section, columns = study.networks[name], np.flatnonzero(structures == name)
             graph = section.parsed
@@ -67,20 +67,20 @@ class Predictor:
                         prefix = f"{name}." if len(present) > 1 else ""
                         suffix = f"[{place}]" if isinstance(getattr(section, kind), dict) else ""
                         places[place] = label = kind if value == SHARED else f"{prefix}{kind}{suffix}"
-                        taught[label] = None
+                        labels[label] = None
             asked = QuerySet(len(graph.variables), parse_queries(graph, queries[columns]))
             self._networks.append((graph, settings, section.is_taught, asked, columns))
-        self.free += [Parameter(label) for label in taught]
+        self.free += [Parameter(label) for label in labels]
 
     def _set_bounds(self, items: pd.DataFrame) -> None:
         self.low, self.high = np.array([[p.low for p in self.free], [p.high for p in self.free]], float)
-        middle = self.spread(np.full((1, len(self.free)), 0.5))
-        if (unanswered := np.isnan(self(middle)[0])).any():
+        self.middle = self.spread(np.full((1, len(self.free)), 0.5))
+        if (unanswered := np.isnan(self(self.middle)[0])).any():
             raise InputError(
                 f"it has no answer to '{item_label(items.iloc[unanswered.argmax()])}', because it gives that "
                 "condition or those data probability 0."
             )
-        corners = np.repeat(middle, 2**self.own, axis=0)
+        corners = np.repeat(self.middle, 2**self.own, axis=0)
         corners[:, : self.own] = list(product(*zip(self.low[: self.own], self.high[: self.own], strict=True)))
         impossible = corners[np.isnan(self(corners)).any(1)]
         is_cmb = np.arange(len(self.free)) >= self.own

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.fitting import scores
 from analysis.fitting.fits import searches
-from analysis.fitting.resampling import structure_folds
+from analysis.fitting.resampling import held_out, structure_folds
 from analysis.models.interface import Array
 from analysis.studies.judgments import Judgments
 
@@ -37,10 +37,7 @@ def paper_statistics(data: Judgments) -> Callable[[Array], pd.DataFrame]:
             }
         )
         if folds is not None:
-            unseen = np.empty_like(means)
-            for fold in (folds == number for number in set(folds)):
-                unseen[:, fold] = search.predictor(search(np.where(fold, np.nan, means), near=p_h[:1]))[:, fold]
-            table["cross-validated RMSE"] = scores.rmse(means, unseen)
+            table["cross-validated RMSE"] = scores.rmse(means, held_out(search, means, folds)[0])
         return table
 
     return statistics

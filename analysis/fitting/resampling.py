@@ -11,11 +11,14 @@ _RESAMPLES_AT_ONCE = 50
 
 
 def held_out(search: Search, means: Array, folds: Array) -> tuple[Array, Array]:
-    """Each item's prediction from a fit without its fold (numbered from 0), and each fold's estimates."""
-    training = np.where(folds == np.arange(folds.max() + 1)[:, None], np.nan, means)
+    """Each item's prediction from a fit without its fold (numbered from 0), and each fold's estimates.
+
+    `means` is one set of item means, or rows of them.
+    """
+    training = np.where(folds == np.arange(folds.max() + 1)[:, None], np.nan, means[..., None, :])
     # No start from the fit to all items: where the rest leave a parameter open, it would leak the held-out answer.
-    values = search(training, "cross-validation")
-    return search.predictor(values)[folds, np.arange(len(folds))], values
+    values = search(training.reshape(-1, len(folds)), "cross-validation")
+    return search.predictor(values).reshape(training.shape)[..., folds, np.arange(len(folds))], values
 
 
 def item_folds(items: int) -> Array:

@@ -50,6 +50,11 @@ class Results:
         """`group_fits` by model."""
         return self.group_fits.set_index(["condition", "model"] if self.conditions else "model")
 
+    @property
+    def parts(self) -> dict[str, "Results"]:
+        """Each condition's results; without conditions, these results under an empty name."""
+        return self.conditions or {"": self}
+
     def __repr__(self) -> str:
         return "\n".join([f"{self.data.study.title}: {self.data.source}", *self.notes, self.group.to_string()])
 

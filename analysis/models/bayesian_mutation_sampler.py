@@ -48,12 +48,13 @@ def _visit_tables(joint: Array, queries: QuerySet, longest: int) -> Iterator[Arr
 def _totals(joint: Array, queries: QuerySet, needed: set[int]) -> dict[int, Array]:
     """For each needed chain length, the tables summed over states: joints by (layer, v) by queries."""
     last_joint, totals = _LAST_TOTALS.get(queries, (b"", {}))
-    if last_joint == joint.tobytes() and needed <= totals.keys():
+    is_repeat = last_joint == joint.tobytes()
+    if is_repeat and needed <= totals.keys():
         return totals
     totals = {
         samples: (tables @ np.ones(joint.shape[1])).transpose(1, 0, 2).reshape(len(joint), -1, queries.size)
         for samples, tables in enumerate(_visit_tables(joint, queries, max(needed)), start=1)
-        if samples in needed or last_joint == joint.tobytes()
+        if samples in needed or is_repeat
     }
     _LAST_TOTALS[queries] = joint.tobytes(), totals
     return totals

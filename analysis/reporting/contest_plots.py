@@ -10,8 +10,7 @@ from analysis.fitting.results import Results, check_whole
 from analysis.fitting.sensitivity import departures
 from analysis.models.induction import COUNTS
 from analysis.models.table_models import THREE_STRUCTURES
-from analysis.reporting.outputs import Plot
-from analysis.reporting.style import INK, finish, group_style, model_style, panels, readable, styled
+from analysis.reporting.style import INK, Plot, finish, group_style, model_style, panels, readable, styled
 from analysis.studies.judgments import Judgments
 from analysis.studies.study import Study
 
@@ -29,7 +28,7 @@ def held_out_errors(contests: dict[str, Results]) -> Plot:
     axes[0].invert_yaxis()
     source = "; ".join(dict.fromkeys(results.data.source for results in contests.values()))
     numbers = pd.concat({title: r.group[["rmse", "cv_rmse"]] for title, r in contests.items()}, names=["data"])
-    return Plot(finish(figure, source, axes), numbers.reset_index(), source)
+    return finish(Plot(figure, numbers.reset_index(), source), axes)
 
 
 @styled
@@ -48,9 +47,7 @@ def belief_by_query(study: Study, p_h: float) -> Plot:
         ax.hlines(y, p_h, grid[name], color=style["color"], linewidth=0.8)
         ax.plot(grid[name], y, linestyle="none", **style)
         ax.set(yticks=y, yticklabels=grid.index, xlim=(0, 1), xlabel="P(H | evidence)", title=readable(name))
-    plot = Plot(figure, table)
-    finish(figure, plot.source, axes)
-    return plot
+    return finish(Plot(figure, table), axes)
 
 
 @styled
@@ -79,7 +76,7 @@ def structure_prior_map(subsets: dict[str, Judgments]) -> Plot:
         ax.set(xlabel="Prior P(M0)", ylabel="Prior P(M2), given a link", title=title, box_aspect=1)
         tables.append(pd.DataFrame(grid, columns=predictor.names).assign(items=title, rmse=errors))
     source = next(iter(subsets.values())).source
-    return Plot(finish(figure, source, axes), pd.concat(tables), source)
+    return finish(Plot(figure, pd.concat(tables), source), axes)
 
 
 @styled
@@ -105,6 +102,4 @@ def departure_map(cases_each: int, tested: pd.DataFrame) -> Plot:
             box_aspect=1,
         )
     figure.colorbar(mesh, ax=axes, label="Structure induction − naive Bayes", shrink=0.85)
-    plot = Plot(figure, table)
-    finish(figure, plot.source, axes)
-    return plot
+    return finish(Plot(figure, table), axes)

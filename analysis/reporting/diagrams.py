@@ -4,8 +4,7 @@ from typing import Any
 
 from matplotlib.patches import Circle, FancyArrowPatch
 
-from analysis.reporting.outputs import Plot
-from analysis.reporting.style import INK, panels, readable, styled
+from analysis.reporting.style import INK, Plot, panels, readable, styled
 from analysis.studies.study import Study
 
 Point = tuple[float, float]

@@ -12,8 +12,7 @@ from analysis.fitting import scores
 from analysis.models.induction import COUNTS, structure_induction
 from analysis.models.network import Network
 from analysis.reporting.fit_plots import bar_panel, scatter_panel
-from analysis.reporting.outputs import Plot
-from analysis.reporting.style import finish, group_style, panels, readable, styled
+from analysis.reporting.style import Plot, finish, group_style, panels, readable, styled
 from analysis.studies.judgments import Judgments
 
 
@@ -34,7 +33,7 @@ def network_view(data: Judgments, structure: str, p_h: float, c: float, m: float
     )
     scatter_panel(scatter, table, "uncertainty")
     scatter.set_ylabel("Human mean")
-    return Plot(finish(figure, data.source, [bars]), table, data.source)
+    return finish(Plot(figure, table, data.source), [bars])
 
 
 @styled
@@ -56,7 +55,7 @@ def table_view(data: Judgments, n11: int, n10: int, n01: int, n00: int) -> Plot:
     which = "this table" if distance.min() == 0 else f"the nearest tested table ({', '.join(map(str, nearest))})"
     bar_panel(right, table, ["naive_bayes", "three_structures"], f"Human mean for {which}")
     right.set(xticklabels=table["question"], ylabel="Probability")
-    return Plot(finish(figure, data.source, [right]), table, data.source)
+    return finish(Plot(figure, table, data.source), [right])
 
 
 def _live(view: Callable[..., Plot], data: Judgments, controls: dict[str, Any]) -> widgets.VBox:

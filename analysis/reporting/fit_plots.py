@@ -13,8 +13,7 @@ from analysis.fitting import scores
 from analysis.fitting.results import Results
 from analysis.models.induction import COUNTS
 from analysis.models.interface import Array
-from analysis.reporting.outputs import Plot
-from analysis.reporting.style import INK, PEOPLE, finish, group_style, model_style, panels, readable, styled
+from analysis.reporting.style import INK, PEOPLE, Plot, finish, group_style, model_style, panels, readable, styled
 
 BARS_PER_PANEL, MAX_BAR_PANELS = 30, 8
 _RANGE = "#777777"
@@ -61,9 +60,9 @@ def scatter_panel(ax: Any, table: pd.DataFrame, model: str) -> None:
 
 
 @styled
-def against_people(results: Results, models: Sequence[str] = ()) -> Plot:
+def against_people(results: Results) -> Plot:
     """A panel per model, in the style of Marchant et al.'s Figure 2."""
-    table, models = results.predictions, list(models or results.group_fits["model"])
+    table, models = results.predictions, list(results.group_fits["model"])
     columns = 2 if len(models) in (1, 2, 4) else 3
     figure, axes = panels(len(models), columns, 3.35 if columns == 2 else 2.35)
     for ax, model in zip(axes, models, strict=True):
@@ -73,7 +72,7 @@ def against_people(results: Results, models: Sequence[str] = ()) -> Plot:
     stacks = "reading" in table and table["reading"].eq("stack").any()
     hollow = Line2D([], [], color=_RANGE, marker="o", markerfacecolor="none", markeredgecolor=INK, linewidth=0.6)
     hollow.set_label("read from a stack of markers (with its range)")
-    return Plot(finish(figure, results.data.source, axes[:1], [hollow] * int(stacks)), table, results.data.source)
+    return finish(Plot(figure, table, results.data.source), axes[:1], [hollow] * int(stacks))
 
 
 def bar_panel(ax: Any, table: pd.DataFrame, models: Sequence[str], label: str, x: Array | None = None) -> None:
@@ -113,8 +112,8 @@ def item_bars(results: Results) -> Plot:
         title = shorten(readable(str(name)), 80) + ("" if is_network else " (n11, n10, n01, n00)")
         ax.set(title=title, ylabel="Probability", xlim=(-0.7, max(len(rows), 6) - 0.3))
     shown = sum(len(rows) for _, rows in parts[:MAX_BAR_PANELS])
-    source = results.data.source + (f"; the first {shown} of {len(table)} items" if shown < len(table) else "")
-    return Plot(finish(figure, source, axes), table, results.data.source)
+    remark = f"; the first {shown} of {len(table)} items" if shown < len(table) else ""
+    return finish(Plot(figure, table, results.data.source), axes, remark=remark)
 
 
 @styled
@@ -143,7 +142,7 @@ def individual_fits(results: Results) -> Plot:
         ax.set(xlabel=shorten(name, 40), ylabel="Participants", title=readable(model))
         ax.locator_params(axis="y", integer=True)
     numbers = fits[["participant", "model", *estimated, "rmse"]]
-    return Plot(finish(figure, results.data.source, axes), numbers, results.data.source)
+    return finish(Plot(figure, numbers, results.data.source), axes)
 
 
 @styled
@@ -172,4 +171,4 @@ def effect_sizes(results: Results) -> Plot:
             title=shorten(readable(key[-1]), 80),
         )
     axes[-1].set_xlabel("Size (difference in probability; for conservatism, 1 − slope)")
-    return Plot(finish(figure, results.data.source, axes), table, results.data.source)
+    return finish(Plot(figure, table, results.data.source), axes)

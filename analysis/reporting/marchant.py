@@ -12,8 +12,7 @@ from analysis.fitting.results import Results
 from analysis.locations import DATA
 from analysis.models.uncertainty import UNCERTAINTY
 from analysis.reporting.fit_plots import bar_panel, mean_label
-from analysis.reporting.outputs import Plot
-from analysis.reporting.style import finish, model_style, panels, styled
+from analysis.reporting.style import Plot, finish, model_style, panels, styled
 from analysis.studies.items import item_key
 from analysis.studies.judgments import Judgments
 from analysis.studies.reading import read_judgments
@@ -91,7 +90,7 @@ def figure3(results: Results) -> Plot:
         under.tick_params(length=0)
         under.spines[:].set_visible(False)
         ax.set(title=f"{panel}  {title}", ylabel=f"P({asked} = 1)", xlim=(x.mean() - 3.5, x.mean() + 3.5))
-    return Plot(finish(figure, results.data.source, axes), bars, results.data.source)
+    return finish(Plot(figure, bars, results.data.source), axes)
 
 
 @styled
@@ -107,4 +106,4 @@ def rmse_curve(results: Results, bounds: pd.DataFrame) -> Plot:
     for model, x in zip(MODELS, (1, best["value"]), strict=True):
         ax.plot(x, fits.loc[model, "rmse"], linestyle="none", markersize=6, clip_on=False, **model_style(model))
     ax.set(xlim=(0, 1), ylim=(0, None), xlabel="Pr(H)", ylabel="RMSE")
-    return Plot(finish(figure, data.source, [ax]), pd.DataFrame({"p_h": p_h, "rmse": errors}), data.source)
+    return finish(Plot(figure, pd.DataFrame({"p_h": p_h, "rmse": errors}), data.source), [ax])

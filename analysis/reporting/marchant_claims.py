@@ -80,10 +80,10 @@ def _pattern_claims(ledger: Ledger, results: Results) -> None:
     def steps(structure: str, column: str) -> np.ndarray:
         return np.array([rise(structure, 1, column, high="unknown"), rise(structure, 1, column, low="unknown")])
 
-    def within_reading(structure: str, size: float, *ys: int) -> Bounds:
+    def within_reading(structure: str, size: float, y: int) -> Bounds:
         if "low" not in bars:
             return None
-        used = bars.loc[structure].loc[list(ys)].drop("unknown", level="other")
+        used = bars.loc[structure].loc[[y]].drop("unknown", level="other")
         error = (used["high"] - used["low"]).sum() / 2
         return size - error, size + error
 

@@ -8,8 +8,7 @@ import pandas as pd
 from analysis.errors import InputError
 from analysis.fitting.anova import FACTORS, with_factors
 from analysis.models.induction import COUNTS, structure_induction
-from analysis.reporting.outputs import Plot
-from analysis.reporting.style import finish, group_style, model_style, panels, styled
+from analysis.reporting.style import Plot, finish, group_style, model_style, panels, styled
 from analysis.studies.judgments import Judgments
 
 PREDICTIVE, DIAGNOSTIC = FACTORS
@@ -104,6 +103,4 @@ def figure2(values: pd.DataFrame) -> Plot:
                 ylabel=label,
                 title=f"{letter})  Empirical {fixed} = {rows[fixed].iloc[0]:g}",
             )
-    plot = Plot(figure, values)
-    finish(figure, plot.source, axes)
-    return plot
+    return finish(Plot(figure, values), axes)

@@ -94,17 +94,16 @@ def _rating_claims(ledger: Ledger, cells: pd.DataFrame, model: pd.DataFrame) -> 
         for who in ("model", "people"):
             start = f"Exp. {experiment}, {who}:"
             diagnostic, predictive = grid(experiment, "diagnostic", who), grid(experiment, "predictive", who)
-            for level, drop in (diagnostic.iloc[-1] - diagnostic.iloc[0])[::-1].items():
+            drops = diagnostic.iloc[-1] - diagnostic.iloc[0]
+            for level, drop in drops[::-1].items():
                 claim = f"{start} diagnostic drop from highest to lowest {PREDICTIVE}, at {DIAGNOSTIC} = {level:g}"
                 if level < 1:
                     ledger.above(claim, "drops", drop)
+                elif experiment == "1" and who == "people":
+                    margin = drops.drop(level).min() - drop
+                    ledger.above(f"{claim}, is {drop:.3f} (margin below the other drops)", "weak", margin)
                 else:
-                    weak_only = experiment == "1" and who == "people"
-                    if weak_only:
-                        others = (diagnostic.iloc[-1] - diagnostic.iloc[0]).drop(level).min()
-                        ledger.above(f"{claim}, is {drop:.3f} (margin below the other drops)", "weak", others - drop)
-                    else:
-                        ledger.close(claim, "none", drop)
+                    ledger.close(claim, "none", drop)
             rises = [
                 ("diagnostic", DIAGNOSTIC, diagnostic.mean()),
                 ("predictive", PREDICTIVE, predictive.mean(axis=1)),

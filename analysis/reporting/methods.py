@@ -63,8 +63,7 @@ def headline(results: Results) -> str:
 
 def summary(results: Results) -> str:
     """A line for each condition's outcome, and for each note."""
-    parts = results.conditions or {"": results}
-    outcomes = [(f"Condition {name}: " if name else "") + headline(part) for name, part in parts.items()]
+    outcomes = [(f"Condition {name}: " if name else "") + headline(part) for name, part in results.parts.items()]
     return "\n".join([*outcomes, *results.notes])
 
 

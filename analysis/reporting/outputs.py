@@ -9,23 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from analysis.locations import CAPTIONS, new_results_folder
 from analysis.reporting import tables
-from analysis.reporting.style import styled
+from analysis.reporting.style import MODEL_ONLY, Plot, styled
 
-MODEL_ONLY = "model values only, no people"
 MAX_TYPESET_ROWS = 2_000
-
-
-@dataclass
-class Plot:
-    """A figure, the numbers that it plots, and what kind of data they are."""
-
-    figure: Figure
-    numbers: pd.DataFrame | None = None
-    source: str = MODEL_ONLY
 
 
 @dataclass

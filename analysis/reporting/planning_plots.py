@@ -6,8 +6,7 @@ import pandas as pd
 import seaborn as sns
 
 from analysis.fitting.planning import Recovery
-from analysis.reporting.outputs import Plot
-from analysis.reporting.style import finish, model_style, panels, readable, styled
+from analysis.reporting.style import Plot, finish, model_style, panels, readable, styled
 from analysis.studies.study import SOURCES
 
 SIMULATED = SOURCES["simulated"]
@@ -21,7 +20,7 @@ def confusion_matrix(recovery: Recovery) -> Plot:
     sns.heatmap(shares, ax=ax, vmin=0, vmax=1, cmap="Blues", annot=True, fmt=".2f", linewidths=1, cbar=False)
     ax.set(xlabel="Model with the lowest BIC", ylabel="True model", title="Share of simulated experiments")
     ax.tick_params(length=0, rotation=0)
-    return Plot(finish(figure, SIMULATED), recovery.confusion.reset_index(), SIMULATED)
+    return finish(Plot(figure, recovery.confusion.reset_index(), SIMULATED))
 
 
 @styled
@@ -37,4 +36,4 @@ def parameter_recovery(recovery: Recovery) -> Plot:
     if not groups:
         axes[0].set_title("No model has a free parameter.")
         axes[0].set_axis_off()
-    return Plot(finish(figure, SIMULATED), recovery.parameters, SIMULATED)
+    return finish(Plot(figure, recovery.parameters, SIMULATED))

@@ -111,7 +111,7 @@ def write_report(results: Results, output: str | PathLike[str] = "") -> Report:
         tables = {shown.name: shown for shown in _tables(results, out)}
         parts = [
             (name, headline(part), _figures(part, out, f"_{number}" if results.conditions else ""))
-            for number, (name, part) in enumerate((results.conditions or {"": results}).items(), start=1)
+            for number, (name, part) in enumerate(results.parts.items(), start=1)
         ]
         pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
         page = pages.get_template("report.html.jinja").render(

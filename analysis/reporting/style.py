@@ -1,16 +1,19 @@
 """One look for every figure: print size, a colour-blind safe palette, and one colour and marker per model."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from textwrap import fill
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from analysis.models.registry import MODELS, NETWORK_MODELS, TABLE_MODELS
 
+MODEL_ONLY = "model values only, no people"
 WIDTH = 7.0
 PEOPLE, INK = "#c4c4c4", "#333333"
 _MODEL_COLOURS = ("#D55E00", "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")  # Okabe and Ito
@@ -39,6 +42,15 @@ RC: Any = {
 styled = mpl.rc_context(RC)
 
 
+@dataclass
+class Plot:
+    """A figure, the numbers that it plots, and what kind of data they are."""
+
+    figure: Figure
+    numbers: pd.DataFrame | None = None
+    source: str = MODEL_ONLY
+
+
 def model_style(name: str) -> dict[str, Any]:
     order = list(NETWORK_MODELS if name in NETWORK_MODELS else TABLE_MODELS).index(name) % len(_MARKERS)
     return {"color": _MODEL_COLOURS[order], "marker": _MARKERS[order], "label": MODELS[name].label}
@@ -63,12 +75,12 @@ def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Fig
     return figure, axes[:count]
 
 
-def finish(figure: Figure, source: str, legend_from: Iterable[Any] = (), extra: Sequence[Artist] = ()) -> Figure:
+def finish(plot: Plot, legend_from: Iterable[Any] = (), extra: Sequence[Artist] = (), remark: str = "") -> Plot:
     """Say under the figure what its data are, and put one legend above it."""
     handles = {str(h.get_label()): h for ax in legend_from for h in ax.get_legend_handles_labels()[0]}
     handles |= {str(handle.get_label()): handle for handle in extra}
     if handles:
         columns = len(handles) if sum(len(label) + 8 for label in handles) < 130 else 3
-        figure.legend(handles.values(), handles, loc="outside upper center", ncols=columns, handletextpad=0.4)
-    figure.supxlabel(fill(f"Data: {source}.", 135), x=0.01, ha="left", fontsize=6.5, color="#555555")
-    return figure
+        plot.figure.legend(handles.values(), handles, loc="outside upper center", ncols=columns, handletextpad=0.4)
+    plot.figure.supxlabel(fill(f"Data: {plot.source}{remark}.", 135), x=0.01, ha="left", fontsize=6.5, color="#555555")
+    return plot

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from pathlib import PurePosixPath
 
-import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
@@ -65,4 +64,4 @@ def identify_participants(cells: Cells, study: Study) -> pd.Categorical:
                 cells.receipt.left_out[f"{written} ({file})"] = reason
             elif written and not stays:
                 cells.receipt.left_out[written] = reason
-    return pd.Categorical(pd.Series(ids, dtype=object))[np.asarray(codes)]
+    return pd.Categorical(pd.Series(ids, dtype=object))[codes]
