@@ -2,10 +2,10 @@
 PYTHON ?= python3
 RUN := .venv/bin/python -m
 
-.PHONY: rebuild test lint lab bench
+.PHONY: rebuild test lint lab bench calibrate
 
 rebuild: .venv/ready
-	$(RUN) analysis rebuild
+	.venv/bin/causal-reasoning rebuild
 
 test: .venv/ready
 	$(RUN) pytest
@@ -19,8 +19,11 @@ lab: .venv/ready
 	$(RUN) jupyterlab notebooks/00_start.ipynb --notebook-dir .
 
 bench: .venv/ready
-	$(RUN) pip install --quiet --constraint requirements.txt pgmpy
+	$(RUN) pip install --quiet --constraint requirements.txt pgmpy pymc nutpie python-calamine
 	$(RUN) benchmarks
+
+calibrate: .venv/ready
+	$(RUN) benchmarks.calibration
 
 .venv/ready: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed: make PYTHON=python3.12")'

@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.12
   - ipykernel>=6.29
   - ipython>=8.20
   - ipywidgets>=8.1
@@ -17,14 +17,15 @@ dependencies:
   - nbformat>=5.10
   - networkx>=3.3
   - numpy>=2.0
+  - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
   - pydantic>=2.8
-  - python-calamine>=0.3
   - scipy>=1.13
   - seaborn>=0.13
   - statsmodels>=0.14.4
   - tqdm>=4.66
+  - xlrd>=2.0
   - pip
   - pip:
       - -e .

@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from analysis.errors import InputError
-    from analysis.fitting.results import fit
+    from analysis.fitting.pipeline import fit
     from analysis.models.induction import structure_induction
+    from analysis.models.interface import Model, Parameter
     from analysis.models.network import Network
     from analysis.reporting.report import write_report
     from analysis.studies.reading import read_judgments
     from analysis.studies.study import load_study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
+    "Model",
     "Network",
+    "Parameter",
     "fit",
     "load_study",
     "read_judgments",
@@ -26,8 +29,10 @@ __all__ = [
 # Each name loads on first use, so that `--help` and `rebuild` do not wait for pandas.
 _HOMES = {
     "InputError": "errors",
+    "Model": "models.interface",
     "Network": "models.network",
-    "fit": "fitting.results",
+    "Parameter": "models.interface",
+    "fit": "fitting.pipeline",
     "load_study": "studies.study",
     "read_judgments": "studies.reading",
     "structure_induction": "models.induction",

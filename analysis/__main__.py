@@ -9,7 +9,7 @@ from analysis.errors import InputError, NotebookFailed
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("python -m analysis", description="Bayesian models of human causal reasoning.")
+    parser = argparse.ArgumentParser("causal-reasoning", description="Bayesian models of human causal reasoning.")
     commands = parser.add_subparsers(dest="command", required=True)
     rebuild = commands.add_parser("rebuild", help="regenerate the papers' figures and tables")
     rebuild.add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help="a path or part of a name (default: all)")
@@ -26,11 +26,18 @@ def _parser() -> argparse.ArgumentParser:
     fit = commands.add_parser("fit", help="compare the models on your own data, and write report.html")
     fit.add_argument("study", metavar="STUDY.toml", help="the study file")
     fit.add_argument(
-        "files", nargs="*", metavar="FILE", help="CSV, TSV or Excel files or folders (default: the study's)"
+        "files", nargs="*", metavar="FILE", help="CSV, TSV, JSON or Excel files or folders (default: the study's)"
+    )
+    fit.add_argument(
+        "--models",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="a Python file whose models join the comparison",
     )
     fit.add_argument("--output", metavar="DIR", help="where to write (default: a new folder under results/)")
-    fit.add_argument("--resamples", type=int, metavar="N", help="bootstrap resamples; 0 for none")
-    fit.add_argument("--seed", type=int, metavar="N", help="the bootstrap's seed")
+    fit.add_argument("--resamples", type=int, metavar="N", help="resamples for the least-squares intervals; 0 for none")
+    fit.add_argument("--seed", type=int, metavar="N", help="the resampling's seed")
     return parser
 
 
@@ -38,13 +45,13 @@ def _run(arguments: argparse.Namespace) -> str:
     # jsonschema would spend a second building a grammar for IRIs, which notebook validation never checks.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # Imported late, so that --help does not wait for papermill.
-    from analysis.rebuild import rebuild
     from analysis.running.fit_command import run_fit
+    from analysis.running.rebuild import rebuild
 
     if arguments.command == "rebuild":
         return rebuild(arguments.notebooks, arguments.overrides, arguments.output)
     options = {name: value for name in ("resamples", "seed") if (value := getattr(arguments, name)) is not None}
-    return run_fit(arguments.study, arguments.files, arguments.output, options)
+    return run_fit(arguments.study, arguments.files, arguments.models, arguments.output, options)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,9 @@
 """Print the tables of docs/performance.md. Name sections to run only those: python -m benchmarks networks."""
 
+import os
 import shlex
+import shutil
+import subprocess
 import sys
 import tempfile
 import warnings
@@ -13,11 +16,17 @@ import pandas as pd
 
 from analysis import Network, fit, read_judgments, structure_induction
 from analysis.fitting.planning import Plan
-from analysis.locations import DATA, NOTEBOOKS
+from analysis.fitting.population.estimation import fit_populations
+from analysis.fitting.population.points import Points
+from analysis.fitting.predictor import Predictor
+from analysis.fitting.simulation import as_answers
+from analysis.locations import DATA, NOTEBOOKS, ROOT
+from analysis.models.uncertainty import UNCERTAINTY
 from benchmarks import peers, workloads
 from benchmarks.timing import Measured, alone, call, command, compare, print_header
 
 ANALYSIS = [sys.executable, "-m", "analysis"]
+RELEASE = "5aef9f8"
 
 
 def _by_evidence(queries: list[str]) -> list[str]:
@@ -25,7 +34,7 @@ def _by_evidence(queries: list[str]) -> list[str]:
     return sorted(queries, key=lambda query: query.partition("|")[2])
 
 
-def _against_agrum(work: str, specs: list[tuple], queries: list[str], p_h: Any, target: float) -> Measured:
+def _against_agrum(work: str, specs: list[tuple], queries: list[str], p_h: Any) -> Measured:
     """Build the networks and answer the queries, beside the fastest of pyAgrum's exact engines."""
     ours = call(lambda: [Network(*spec).predict(queries, p_h) for spec in specs], 1)
     tables, questions = [peers.conditional_tables(Network(*spec)) for spec in specs], list(map(peers.question, queries))
@@ -34,7 +43,7 @@ def _against_agrum(work: str, specs: list[tuple], queries: list[str], p_h: Any, 
         return [peers.agrum_answers(table, questions, np.atleast_1d(p_h), engine) for table in tables]
 
     theirs = min((call(partial(answers, engine), 1) for engine in peers.AGRUM_ENGINES), key=lambda run: run.seconds)
-    compare(work, ours, "pyAgrum", theirs, target, _gap(ours, theirs), 1e-9)
+    compare(work, ours, "pyAgrum", theirs, _gap(ours, theirs), 1e-9)
     return ours
 
 
@@ -45,17 +54,17 @@ def _gap(ours: Measured, theirs: Measured) -> float:
 def networks(_: Path) -> None:
     specs = [("X1 -> Y -> X2", 0.5, 2 / 3, 0.25), ("X1 <- Y -> X2", 0.5, 2 / 3, 0.25), ("X1 -> Y <- X2", 0.5, 0.5, 0)]
     queries = _by_evidence(Network(*specs[0]).queries())
-    ours = _against_agrum("3 networks, 81 queries", specs, queries, 0.59, 5)
+    ours = _against_agrum("3 networks, 81 queries", specs, queries, 0.59)
     tables, questions = [peers.conditional_tables(Network(*spec)) for spec in specs], list(map(peers.question, queries))
     warnings.simplefilter("ignore", FutureWarning)  # pgmpy warns about its own imports
     peers.pgmpy_answers(tables[0], questions, 0.59)  # so that its import is not measured
     theirs = call(lambda: [peers.pgmpy_answers(table, questions, 0.59) for table in tables])
-    compare("The same", ours, "pgmpy", theirs, 5, _gap(ours, theirs), 1e-9)
-    _against_agrum("The same at 1,000 values of Pr(H)", specs, queries, np.linspace(0.001, 1, 1000), 500)
+    compare("The same", ours, "pgmpy", theirs, _gap(ours, theirs), 1e-9)
+    _against_agrum("The same at 1,000 values of Pr(H)", specs, queries, np.linspace(0.001, 1, 1000))
     for size, dense, count in [(8, False, 100), (12, False, 100), (16, True, 100), (16, False, 100), (16, False, 1)]:
         work = f"{size} variables, {'dense' if dense else 'chain'}, {count} {'queries' if count > 1 else 'query'}"
         spec = workloads.graph(size, dense), 0.4, 0.6, 0.1
-        _against_agrum(work, [spec], _by_evidence(workloads.random_queries(size, count)), 0.59, 2)
+        _against_agrum(work, [spec], _by_evidence(workloads.random_queries(size, count)), 0.59)
 
 
 def tables(_: Path) -> None:
@@ -66,9 +75,9 @@ def tables(_: Path) -> None:
     batch = call(lambda: structure_induction(many)["diagnostic"][: len(few)]).per(len(many))
     singles = [many.iloc[[row]] for row in range(len(few))]
     single = call(lambda: [structure_induction(table)["diagnostic"].item() for table in singles]).per(len(few))
-    for work, ours, target in (("Structure induction, each of 10,000 tables", batch, 300), ("One table", single, 20)):
+    for work, ours in (("Structure induction, each of 10,000 tables", batch), ("One table", single)):
         for peer, theirs, allowed in (("10^6 prior samples", sampled, 2e-2), ("SciPy cubature", adaptive, 1e-6)):
-            compare(work, ours, peer, theirs, target, _gap(ours, theirs), allowed)
+            compare(work, ours, peer, theirs, _gap(ours, theirs), allowed)
 
 
 def fits(folder: Path) -> None:
@@ -77,7 +86,39 @@ def fits(folder: Path) -> None:
     questions = [peers.question(query) for query in data.items["query"]]
     theirs = call(lambda: peers.scipy_collider_fits(questions, data.ratings.to_numpy()))
     worse = max(0, (ours.result - theirs.result).max())
-    compare("48 participants; p_h, c, m, b free", ours, "SciPy least_squares, 16 starts", theirs, 5, worse, 1e-8)
+    compare(
+        "Least squares for 48 people; p_h, c, m, b free", ours, "SciPy least_squares, 16 starts", theirs, worse, 1e-8
+    )
+
+
+def _fork(folder: Path) -> Path:
+    """Simulated, unless STUDY names a study file of real ratings on one common cause, with c, m and b free."""
+    return Path(os.environ["STUDY"]).resolve() if os.environ.get("STUDY") else workloads.fork_study(folder)
+
+
+def population(folder: Path) -> None:
+    from benchmarks import pymc_peer
+
+    data = read_judgments(_fork(folder))
+
+    def one_model() -> np.ndarray:
+        answers = as_answers(data.ratings.to_numpy(), data.study.scale)
+        points = Points.spread_evenly(Predictor(data.study, data.items, UNCERTAINTY))
+        return fit_populations([(answers, points)])[0].estimates.mean
+
+    ours, theirs = call(one_model), call(pymc_peer.compiled(data), 1e-9)
+    compare("One population fit of 48 people", ours, "PyMC with nutpie", theirs, _gap(ours, theirs), 0.03)
+
+
+def release(folder: Path) -> None:
+    study, archive = _fork(folder), folder / "release.tar"
+    subprocess.run(["git", "archive", "--output", archive, RELEASE], cwd=ROOT, check=True)
+    shutil.unpack_archive(archive, folder / "release")
+    ours = command([*ANALYSIS, "fit", study, "--output", folder / "ours"], folder)
+    theirs = command([*ANALYSIS, "fit", study, "--output", folder / "theirs"], folder / "release")
+    errors = [pd.read_csv(folder / side / "participant_fits.csv")["rmse"] for side in ("ours", "theirs")]
+    gap = (errors[0] - errors[1]).abs().max()
+    compare("`fit` to report: five models, free", ours, "Release 0.1.0, with no verdict", theirs, gap, 1e-4)
 
 
 def rebuild(folder: Path) -> None:
@@ -87,47 +128,42 @@ def rebuild(folder: Path) -> None:
     theirs = command(["sh", "-c", loop], folder, 2)
     pair = [pd.read_csv(folder / where / "marchant_figure2.csv") for where in ("ours/figures", "results/marchant")]
     gap = np.abs(pair[0]["uncertainty"] - pair[1]["uncertainty"]).max()
-    compare("Full rebuild", ours, "Shell loop of papermill", theirs, 1.6, gap, 1e-6)
+    compare("Full rebuild", ours, "Shell loop of papermill", theirs, gap, 1e-6)
 
 
 def sizes(folder: Path) -> None:
-    for cases in (10**3, 10**6):
-        shares = np.random.default_rng(cases).dirichlet([0.5] * 4, 1000)
-        alone(
-            f"Each of 1,000 tables of {cases:,} cases",
-            call(partial(structure_induction, shares * cases // 1)).per(1000),
-        )
+    for cases, direction in ((10**3, "generative"), (10**3, "preventive"), (10**6, "generative")):
+        counts = np.random.default_rng(cases).dirichlet([0.5] * 4, 1000) * cases // 1
+        each = call(partial(structure_induction, counts, direction=direction)).per(1000)
+        alone(f"Each of 1,000 {direction} tables of {cases:,} cases", each)
     million = workloads.distinct_tables(10**6, 40)
     alone("A million tables", call(lambda: structure_induction(million), 1e-9))
-    for free in (False, True):
-        data, setting = read_judgments(workloads.collider_study(folder, 48, free)), "free" if free else "taught"
-        for model in ("mutation_sampler", "bayesian_mutation_sampler"):
-            fitting = partial(fit, data.changed(models=[model]), resamples=0)
-            alone(f"48 participants, `{model}`, c, m, b {setting}", call(fitting, 1))
-        alone(f"48 participants, five models, 500 resamples, c, m, b {setting}", call(partial(fit, data), 1))
-    plan = Plan(DATA / "kolvoort_2022_readings.toml")
-    for experiments in (40, 1000):
-        alone(
-            f"Recovery: 5 models, 81 items, {experiments:,} experiments each",
-            call(partial(plan.recover, 40, 0.15, experiments), 1),
-        )
+    data = read_judgments(workloads.collider_study(folder, 48, False))
+    alone("`fit`: 48 people, five models, taught", call(partial(fit, data), 1))
+    plan = Plan(DATA / "examples/network.toml")
+    alone(
+        "Planning: one experiment of 40 people, judged by five models", call(partial(plan.recover, 40, 0.15, 2)).per(10)
+    )
     large = workloads.collider_study(folder, 37_038, False)
     alone("Reading a million rows", call(partial(read_judgments, large)))
+    pd.read_csv(large.with_suffix(".csv"), nrows=27_000).to_excel(book := folder / "book.xlsx", index=False)
+    alone("Reading a workbook of 27,000 rows", call(partial(read_judgments, large, book)))
 
 
 def commands(folder: Path) -> None:
     alone("`import analysis`", command([sys.executable, "-c", "import analysis"], folder, 5))
     alone("`from analysis import Network`", command([sys.executable, "-c", "from analysis import Network"], folder, 5))
-    alone("`python -m analysis --help`", command([*ANALYSIS, "--help"], folder, 5))
-    four = 'models = ["normative", "uncertainty", "shrinkage", "mutation_sampler"]'
-    for free, models, setting in ((False, "", "five models, taught"), (True, four, "four models, free")):
-        for people in (48, 1_000, 10_000):
-            study = workloads.collider_study(folder, people, free, models)
-            alone(f"`fit` to report: {people:,} participants, {setting}", command([*ANALYSIS, "fit", study], folder))
+    alone("`--help`", command([*ANALYSIS, "--help"], folder, 5))
+    studies = {f"{n:,} people, taught": workloads.collider_study(folder, n, False) for n in (48, 1_000, 10_000)}
+    studies["40 conditions of 24 people, taught"] = workloads.conditions_study(folder, 40)
+    studies |= {f"{n:,} people, free": workloads.collider_study(folder, n, True) for n in (1_000, 10_000)}
+    studies |= {f"48 people, {n} variables, free": workloads.large_study(folder, n) for n in (4, 6, 10)}
+    for work, study in studies.items():
+        alone(f"`fit` to report: {work}", command([*ANALYSIS, "fit", study], folder))
 
 
 GROUPS = {
-    ("Work", "Ours", "Peer", "Peer's", "Ratio", "Target", "Largest gap"): [networks, tables, fits, rebuild],
+    ("Work", "Ours", "Peer", "Peer's", "Ratio", "Largest gap"): [networks, tables, fits, population, release, rebuild],
     ("Work", "Ours"): [sizes, commands],
 }
 

@@ -28,8 +28,11 @@ def conditional_tables(network: Network, null_base_rate: float = 0.5) -> dict[st
     for name, parents in network.graph.parents.items():
         present = np.full((2,) * (len(parents) + 1), null_base_rate)
         for states in product((0, 1), repeat=len(parents)):
-            fails = math.prod(1 - network.m[f"{p} -> {name}"] for p, on in zip(parents, states, strict=True) if on)
-            present[(*states, 1)] = 1 - (1 - network.b[name]) * fails if parents else network.c[name]
+            active = [parent for parent, on in zip(parents, states, strict=True) if on]
+            fails, spared = (
+                math.prod(1 - network.m.get(f"{p} {arrow} {name}", 0) for p in active) for arrow in ("->", "-|")
+            )
+            present[(*states, 1)] = (1 - (1 - network.b[name]) * fails) * spared if parents else network.c[name]
         tables[name] = [*parents, "H"], np.stack([1 - present, present], axis=-1)
     return tables
 

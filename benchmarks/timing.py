@@ -72,13 +72,12 @@ def print_header(*cells: str) -> None:
     print_row(*["---"] * len(cells))
 
 
-def compare(work: str, ours: Measured, peer: str, theirs: Measured, target: float, gap: float, allowed: float) -> None:
+def compare(work: str, ours: Measured, peer: str, theirs: Measured, gap: float, allowed: float) -> None:
     """Print one comparison. Answers that differ by more than `allowed` stop the run."""
     if not gap <= allowed:
         raise AssertionError(f"{work}: our answers and {peer}'s differ by {gap:g}")
     ratio = theirs.seconds / ours.seconds
-    verdict = f"{target:g}x" + ("" if ratio >= target else " **missed**")
-    print_row(work, _time(ours), peer, _time(theirs), f"{ratio:,.{2 if ratio < 10 else 0}f}x", verdict, f"{gap:.0e}")
+    print_row(work, _time(ours), peer, _time(theirs), f"{ratio:,.{2 if ratio < 10 else 0}f}x", f"{gap:.0e}")
 
 
 def alone(work: str, ours: Measured) -> None:

@@ -6,8 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from analysis import read_judgments
 from analysis.fitting.planning import Plan
-from analysis.models.induction import COUNTS
+from analysis.fitting.predictor import Predictor
+from analysis.locations import DATA
+from analysis.models.tables import COUNTS
+from analysis.models.uncertainty import UNCERTAINTY
+from analysis.papers.second_looks import FORK_MEANS, FORK_SDS
+from benchmarks import subjects
 
 
 def distinct_tables(count: int, most: int = 30) -> pd.DataFrame:
@@ -38,4 +44,43 @@ def collider_study(folder: Path, participants: int, free: bool, models: str = ""
         f'[networks.collider]\ngraph = "X1 -> Y <- X2"\n{values}\n'
     )
     Plan(study).simulate("uncertainty", participants, 0.15).to_csv(study.with_suffix(".csv"), index=False)
+    return study
+
+
+def _written(folder: Path, name: str, graph: str, trials: pd.DataFrame | None = None, keys: str = "") -> Path:
+    study = folder / f"{name}.toml"
+    network = f'[networks.net]\ngraph = "{graph}"\nc = "free"\nm = "free"\nb = "free"\n'
+    study.write_text(f'source = "simulated"\nscale = [0, 100]\nfiles = ["{name}.csv"]\n{keys}\n{network}')
+    if trials is not None:
+        trials.to_csv(study.with_suffix(".csv"), index=False)
+    return study
+
+
+def fork_study(folder: Path) -> Path:
+    """48 people like those of Rehder & Waldmann's common-cause group, on the same 20 queries."""
+    real, rng = (
+        read_judgments(DATA / "rehder_waldmann_2017.toml").by_condition()["common_cause"],
+        np.random.default_rng(0),
+    )
+    predictions = Predictor(real.study, real.items, UNCERTAINTY)(subjects.shares(FORK_MEANS, FORK_SDS, 48, rng))
+    trials = pd.DataFrame({"participant": range(48)}).merge(real.items[["query"]], how="cross")
+    ratings = subjects.ratings(predictions, "clipped normal", 0.05, 100, rng)
+    return _written(folder, "fork", "X1 <- Y -> X2", trials.assign(rating=np.round(100 * ratings.ravel())))
+
+
+def large_study(folder: Path, variables: int) -> Path:
+    """48 people who answer 40 queries on a chain, with c, m and b free."""
+    study = _written(folder, f"chain_{variables}", graph(variables, False))
+    trials = Plan(study, models="uncertainty").simulate("uncertainty", 48)
+    asked = trials["query"].drop_duplicates().sample(40, random_state=0)
+    return _written(folder, study.stem, graph(variables, False), trials[trials["query"].isin(asked)])
+
+
+def conditions_study(folder: Path, conditions: int) -> Path:
+    """24 people in each condition, with taught parameters."""
+    study = collider_study(folder, 24 * conditions, False, '[columns]\ncondition = "group"')
+    trials = pd.read_csv(study.with_suffix(".csv"))
+    trials.assign(group=pd.factorize(trials["participant"])[0] % conditions).to_csv(
+        study.with_suffix(".csv"), index=False
+    )
     return study

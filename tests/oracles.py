@@ -66,6 +66,7 @@ def link_and_background(table, prior_bc=(1, 1), prior_c=(1, 1), prior_a=(1, 1)):
     return {
         "support": logsumexp(terms) - betaln(*prior_c) - no_link,
         "predictive": weights @ (1 - b_c / (a_c + b_c) * b_a / (a_a + b_a)),
+        "strength": weights @ (a_c / (a_c + b_c)),
         "diagnostic": diagnostic,
         "responsibility": responsibility,
     }

@@ -1,12 +1,15 @@
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from analysis import InputError, fit
 from analysis.fitting.planning import Plan
-from analysis.fitting.reading_bounds import reading_bounds
-from analysis.locations import DATA
-from analysis.reporting import marchant
-from analysis.reporting.claims import Ledger
-from analysis.reporting.marchant_claims import marchant_claims
+from analysis.locations import DATA, FIGURES
+from analysis.papers import marchant
+from analysis.papers.ledger import Ledger
+from analysis.papers.marchant_claims import marchant_claims
+from analysis.papers.reading_bounds import reading_bounds
 
 
 def test_a_status_follows_from_its_rule():
@@ -14,9 +17,9 @@ def test_a_status_follows_from_its_rule():
     ledger.number("rounds to it", ".59", 0.594)
     ledger.number("only within the bounds", ".59", 0.61, (0.58, 0.63))
     ledger.number("outside both", ".59", 0.61, (0.6, 0.63))
-    ledger.above("no effect is no rise", "rises", 0.0)
-    ledger.close("too far", "equal", -0.06)
-    ledger.p_value("not significant", "< .05", 0.06)
+    ledger.effect("no effect is no rise", "rises", 0.0, people=0.2)
+    ledger.effect("every step must rise", "rises", [0.2, -0.1])
+    ledger.no_effect("too far", "equal", -0.06)
     assert ledger.table()["status"].tolist() == ["reproduced", "consistent", *["differs"] * 4]
 
 
@@ -41,3 +44,28 @@ def test_raw_data_fill_in_the_ledger(tmp_path):
 def test_raw_data_need_a_declared_scale():
     with pytest.raises(InputError, match="needs raw_study"):
         marchant.kolvoort_data(raw_data="raw.csv")
+
+
+@given(st.floats(-0.1, 0.1))
+def test_no_value_passes_as_both_none_and_an_effect(size):
+    ledger = Ledger("paper")
+    ledger.effect("drops", "drops", size)
+    ledger.no_effect("none", "none", size)
+    assert ledger.table()["status"].eq("reproduced").sum() < 2
+
+
+def test_the_committed_ledger_sets_the_models_size_beside_peoples():
+    claims = pd.read_csv(FIGURES / "claims.csv", dtype=str)
+    third = claims[claims["claim"].str.startswith("Exp. 3: diagnosis falls")].iloc[0]
+    # People's is (5.31 - 4.25) / 7, from the paper's Table 4.
+    assert (third["kind"], third["ours"][:5], third["people"][:5]) == ("model prediction", "0.015", "0.151")
+    assert claims["claim"].is_unique
+    assert claims[claims["claim"].str.startswith("Slightly")]["status"].item() == "not checkable"
+
+
+def test_another_null_model_does_not_change_the_ledger():
+    data = marchant.kolvoort_data(null_base_rate=0.3)
+    results = fit(data)
+    assert results.group.loc["uncertainty", "null_base_rate"] == 0.3
+    claims = marchant_claims(results, reading_bounds(data)).set_index("claim")
+    assert claims.loc["Pr(H)", "ours"] == "0.591" and "differs" not in set(claims["status"])

@@ -10,11 +10,11 @@ from test_network import PAPER
 from analysis import InputError, Network, fit, load_study, read_judgments, structure_induction
 from analysis.fitting.planning import Plan
 from analysis.fitting.predictor import Predictor
-from analysis.fitting.reading_bounds import reading_bounds
 from analysis.fitting.resampling import held_out
 from analysis.fitting.search import Search
 from analysis.locations import DATA
-from analysis.models.registry import MODELS
+from analysis.models.registry import NETWORK_MODELS as MODELS
+from analysis.papers.reading_bounds import reading_bounds
 from benchmarks import peers, workloads
 
 QUERIES = PAPER["chain"].queries()

@@ -76,7 +76,7 @@ def test_a_table_does_not_depend_on_its_batch():
 def test_only_a_naive_zero_over_zero_is_nan():
     row = structure_induction([0, 0, 0, 0]).iloc[0]
     assert row.index[row.isna()].tolist() == ["naive_diagnostic", "naive_predictive"]
-    assert structure_induction(REFERENCE.iloc[:0]).shape == (0, 10)
+    assert structure_induction(REFERENCE.iloc[:0]).shape == (0, 12)
 
 
 @pytest.mark.parametrize(
@@ -97,3 +97,35 @@ def test_only_a_naive_zero_over_zero_is_nan():
 def test_bad_input_is_named(table, options, message):
     with pytest.raises(InputError, match=message):
         structure_induction(table, **options)
+
+
+def test_one_link_matches_the_reference():
+    expected = pd.read_csv(Path(__file__).parent / "reference/one_link.csv")
+    power = structure_induction(expected, (0, 1, 0))
+    ours = np.column_stack([structure_induction(expected, (0.5, 0.5, 0))["p_link"], power[["strength", "predictive"]]])
+    assert ours == pytest.approx(expected[["p_link", "w_c", "predictive"]].to_numpy(), abs=1e-9, rel=0)
+
+
+@given(tables, shapes, shapes)
+def test_prevention_is_generation_with_the_effect_swapped(table, prior_c, prior_a):
+    n11, n10, n01, n00 = table
+    for c, a in ((prior_c, prior_a), ((1, 1), (1, 1))):
+        expected = oracles.link_and_background((n10, n11, n00, n01), prior_c=c, prior_a=a[::-1])
+        ours = structure_induction(table, (0, 1, 0), direction="preventive", prior_c=c, prior_a=a).iloc[0]
+        assert [ours["support"], ours["strength"], 1 - ours["predictive"]] == pytest.approx(
+            [expected["support"], expected["strength"], expected["predictive"]], abs=1e-6, rel=0
+        )
+
+
+def test_a_preventive_diagnosis_matches_a_plain_grid_and_m2_gives_way():
+    nodes, weights = np.polynomial.legendre.leggauss(80)
+    base, strength, background = np.meshgrid(*[(nodes + 1) / 2] * 3, indexing="ij")
+    effect = background * (1 - strength)
+    mass = np.einsum("i,j,k->ijk", *[weights] * 3) * base**9 * (1 - base) ** 8
+    mass *= effect**2 * (1 - effect) ** 7 * background**6 * (1 - background) ** 2
+    expected = np.average(base * effect / (base * effect + (1 - base) * background), weights=mass)
+    assert structure_induction([2, 7, 6, 2], (0, 1, 0), direction="preventive")["diagnostic"][0] == pytest.approx(
+        expected
+    )
+    three, two = (structure_induction([0, 8, 0, 8], p, direction="preventive") for p in ((1 / 3,) * 3, (0.5, 0.5, 0)))
+    pd.testing.assert_frame_equal(three, two)

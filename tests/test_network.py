@@ -21,12 +21,12 @@ inside = st.floats(0.02, 0.98)
 
 
 @st.composite
-def networks(draw):
+def networks(draw, arrows=("->",)):
     names = draw(st.permutations("ABCDE"))[: draw(st.integers(2, 5))]
     links = [(a, b) for i, b in enumerate(names) for a in names[:i] if draw(st.booleans())]
     effects = {b for _, b in links}
     return Network(
-        ", ".join([*sorted(names), *(f"{b} <- {a}" for a, b in links)]),
+        ", ".join([*sorted(names), *(f"{a} {draw(st.sampled_from(arrows))} {b}" for a, b in links)]),
         c={name: draw(inside) for name in names if name not in effects},
         m={link: draw(inside) for link in links},
         b={name: draw(inside) for name in sorted(effects)},
@@ -93,6 +93,9 @@ def test_a_sequence_gives_a_row_for_each_value():
         (lambda: Network("A -> B", 0.5, {"B -> A": 0.5}, 0.5), "m does not apply to 'B -> A'"),
         (lambda: Network("A -> C <- B", {"A": 0.5}, 0.5, 0.5), "no value for B"),
         (lambda: Network(", ".join(f"V{a} -> V{b}" for a, b in pairwise(range(17))), 0.5, 0.5, 0.5), "limit is 16"),
+        (lambda: Network("A -> B, A -| B", 0.5, 0.5, 0.5), "both causes and inhibits"),
+        (lambda: CHAIN.predict("Y | do(Y=1)"), "asked about"),
+        (lambda: CHAIN.predict("Y | do(X1)", model="mutation_sampler", chain_length=4), "define no intervention"),
         (lambda: CHAIN.predict("X3 | Y=1"), "unknown variable 'X3'"),
         (lambda: CHAIN.predict("X1 | Y=2"), "cannot read 'Y=2'"),
         (lambda: CHAIN.predict("X1 | Y=1, Y=0"), "impossible condition"),
@@ -112,3 +115,20 @@ def test_doubt_makes_an_impossible_condition_answerable():
     assert Network("A -> B -> C", 0.5, 0.5, 0).predict("C | A=0, B=1", 0.9, null_base_rate=0.3).item() == pytest.approx(
         0.3
     )
+
+
+@given(networks(("->", "-|")), inside, inside, st.data())
+def test_interventions_and_inhibitors_match_pyagrum(network, p_h, base_rate, data):
+    target, acted, *rest = data.draw(st.permutations(network.graph.variables))
+    value, seen = data.draw(st.integers(0, 1)), {name: data.draw(st.integers(0, 1)) for name in rest[:2]}
+    # Cutting a variable's links cuts the one from H too: one's own action says nothing about it.
+    tables = peers.conditional_tables(network, base_rate) | {acted: ([], np.array([0.5, 0.5]))}
+    expected = peers.agrum_answers(tables, [(target, seen | {acted: value})], [p_h, 1])
+    query = f"{target} | " + ", ".join([*(f"{name}={v}" for name, v in seen.items()), f"do({acted}={value})"])
+    assert network.predict(query, [p_h, 1], null_base_rate=base_rate).to_numpy() == pytest.approx(expected, abs=1e-10)
+
+
+def test_an_inhibitor_by_hand():
+    network = Network("U -> A, U -> B, A -| B", c=0.3, m={"U -> A": 0.8, "U -> B": 0.6, "A -| B": 0.5}, b=0.1)
+    answers = network.predict(["B | do(A=1)", "U | do(A=1)", "B | U=1, A=0", "P(B | do(A, U=0))"])
+    assert answers.tolist() == pytest.approx([0.5 * (0.3 * 0.64 + 0.7 * 0.1), 0.3, 0.64, 0.05])

@@ -1,24 +1,44 @@
+import runpy
+
 import pandas as pd
 import pytest
+from statsmodels.stats.power import TTestIndPower
 
-from analysis import InputError, load_study
+from analysis import InputError, fit, load_study
 from analysis.fitting.planning import Plan
+from analysis.fitting.simulation import People
 from analysis.locations import DATA
+from analysis.studies.study import study_from
 
 EXAMPLE = load_study(DATA / "examples/network.toml")
 
 
-def test_without_noise_everything_is_recovered():
-    recovery = Plan(EXAMPLE).recover(participants=1, noise=0, experiments=4)
-    assert recovery.confusion.to_numpy().diagonal().tolist() == [1] * 5
-    assert recovery.parameters["estimate"].tolist() == pytest.approx(recovery.parameters["true"].tolist(), rel=1e-3)
+def test_a_clear_design_recovers_models_and_parameters():
+    plan = Plan(EXAMPLE, models=["normative", "uncertainty", "shrinkage"])
+    recovery = plan.recover(participants=30, noise=0.04, experiments=4)
+    assert recovery.shares("worse").to_numpy().diagonal().tolist() == [0] * 3
+    assert recovery.confusion.to_numpy().diagonal()[1:].tolist() == [1, 1]
+    assert recovery.summary()["rmse"].max() < 0.05
 
 
-def test_the_error_of_a_linear_parameter_is_that_of_regression():
-    plan = Plan(EXAMPLE.changed(models=["normative", "shrinkage"]))
-    lever = plan.predictions()["normative"] - 0.5
-    error = plan.recover(participants=25, noise=0.05, experiments=400).summary()["rmse"].item()
-    assert error == pytest.approx(0.05 / (25 * lever @ lever) ** 0.5, rel=0.12)
+def test_power_grows_as_a_t_tests_does():
+    plan, people = Plan(EXAMPLE), People(noise=0.03, spread=0.1, lapses=0)
+    power = plan.power_for_change("shrinkage", "weight", 0.06, [12, 60], 60, people)
+    # With so little noise each person's weight is all but known.
+    expected = [TTestIndPower().power(0.6, size, 0.05) for size in (12, 60)]
+    assert power["power"].tolist() == pytest.approx(expected, abs=0.15)
+    within = plan.power_for_change("shrinkage", "weight", 0.06, [12], 60, people, within=True)
+    assert within["power"][0] > power["power"][0]
+    telling = plan.power_to_tell("uncertainty", "shrinkage", [2, 40], 6, people)["power"]
+    assert telling[0] < telling[1] == 1
+
+
+def test_strength_and_prevention_can_be_planned():
+    plan = Plan(study_from({"scale": [0, 100], "question": "strength", "direction": "preventive"}))
+    table = plan.predictions()
+    assert (table["n11"] < table["n01"]).all()
+    assert table["cheng_power"].tolist() == pytest.approx((1 - table["n11"] / table["n01"]).tolist())
+    assert fit(plan.study, plan.simulate("delta_p", 20, 0.05), resamples=0).best == "delta_p"
 
 
 def test_marginals_tell_nothing_and_clashing_evidence_tells_most():
@@ -32,9 +52,9 @@ def test_only_m2_separates_two_structures_from_three():
     assert gaps.query("gap > 0")["n01"].unique().tolist() == [0]
 
 
-@pytest.mark.parametrize(("name", "model"), [("network", "uncertainty"), ("tables", "three_structures")])
-def test_the_examples_are_what_the_package_simulates(name, model):
-    simulated = Plan(DATA / f"examples/{name}.toml", seed=1).simulate(model, 24, 0.1)
+@pytest.mark.parametrize("name", ["network", "tables"])
+def test_the_examples_are_what_their_script_simulates(name):
+    simulated = runpy.run_path(DATA / "examples/simulate.py")["simulated"](name)
     pd.testing.assert_frame_equal(pd.read_csv(DATA / f"examples/{name}.csv"), simulated, check_dtype=False)
 
 

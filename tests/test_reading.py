@@ -9,10 +9,15 @@ from hypothesis import strategies as st
 
 from analysis import InputError, read_judgments
 from analysis.studies import sheets
-from analysis.studies.text import number
+from analysis.text import number
 
-ROWS = [["participant", "query", "rating"], ["Muñoz", "X1 | Y=1, X2=0", "55.5"], ["007", "Y", "40"], ["NA", "Y", "80"]]
-EXPECTED = {("Muñoz", "X1 | Y=1, X2=0"): 0.555, ("007", "Y"): 0.4, ("NA", "Y"): 0.8}
+ROWS = [
+    ["participant", "query", "rating"],
+    ["Muñoz", "X1 | Y=1, X2=0", "55.5"],
+    ["007", "Y", "40"],
+    ["Nana", "Y", "80"],
+]
+EXPECTED = {("Muñoz", "X1 | Y=1, X2=0"): 0.555, ("007", "Y"): 0.4, ("Nana", "Y"): 0.8}
 HEADER = "participant,query,rating\n"
 
 
@@ -78,7 +83,7 @@ def test_qualtrics(read, header_rows, preview, live, no, yes):
     keys = 'reversed = ["q2"]\n[columns]\nparticipant = "ResponseId"\n[items]\nQ1 = "Y"\nQ2 = "X1 | Y=1"'
     data = read(text(headers[:header_rows] + rows), keys)
     assert answers(data) == {("R_2", "Y"): 0.7, ("R_2", "X1 | Y=1"): 0.9}
-    assert data.receipt.left_out == {"R_1": "Qualtrics preview or test", "R_3": "unfinished response"}
+    assert data.receipt.left_out == {"R_1": f"Status is {preview}", "R_3": f"Finished is {no}"}
     assert ("R_3", "Y") in answers(read(text(headers[:header_rows] + rows), "keep_unfinished = true\n" + keys)).expected
 
 
@@ -110,8 +115,11 @@ def test_a_json_cell_with_several_answers_needs_its_key(read):
 
 
 def test_wide_with_queries_as_headers(read):
-    data = read(text([["participant", "age", "y", "X1 | Y=1", "X2|Y=0"], ["a", 30, 40, "", 20]]))
-    assert answers(data) == {("a", "Y"): 0.4, ("a", "X2 | Y=0"): 0.2}
+    rows = [["participant", "age", "sex | other", "2024", "y", "X1 | Y=1", "X2|Y=0"], ["a", 30, "", 1, 40, "", 20]]
+    with pytest.raises(InputError, match=r'add "y" = "y" under \[items\]'):
+        read(text(rows))
+    assert answers(read(text(rows), '[items]\n"y" = "y"')) == {("a", "Y"): 0.4, ("a", "X2 | Y=0"): 0.2}
+    assert answers(read(text(rows).replace(",y,", ",P(y),"))) == {("a", "Y"): 0.4, ("a", "X2 | Y=0"): 0.2}
 
 
 def test_a_folder_names_participants_by_file(read, tmp_path):
@@ -138,9 +146,10 @@ def test_the_receipt_accounts_for_every_row(read):
     data = read("participant,query,rating,block\n" + rows, 'missing = [-99]\n[keep]\nblock = "test"')
     lines = data.receipt.lines
     assert lines["Rows read"] == 7 == lines["Answers used"] + sum(v for k, v in lines.items() if "Rows left out" in k)
-    assert (lines["Repeated answers averaged"], lines["Answers at the midpoint"]) == (1, "66.7%")
+    assert (lines["Answers that repeat one of the same person's"], lines["Answers at the midpoint"]) == (1, "66.7%")
     assert lines["Observed range"].startswith("50 to 70")
     assert set(data.receipt.left_out) == {"b", "c"}
+    assert data.trials["judgment"].tolist() == [0.5, 0.7, 0.5]
     assert answers(data) == {("a", "Y"): 0.6, ("d", "X1"): 0.5}
 
 
@@ -150,7 +159,7 @@ def test_tables_on_a_scale_that_starts_at_one(read):
     assert {name: part.means["mean"].item() for name, part in data.by_condition().items()} == {"x": 0.5, "Y": 1}
 
 
-def test_the_bottom_tenth_can_be_confirmed(read):
+def test_the_bottom_quarter_can_be_confirmed(read):
     assert answers(read(HEADER + "a,Y,7", "confirm_scale = true")) == {("a", "Y"): 0.07}
 
 
@@ -159,7 +168,7 @@ def test_the_bottom_tenth_can_be_confirmed(read):
     [
         (HEADER + "a,Y,50\n\nb,Y,101", "", r"data.csv, row 4: the rating 101 is outside the scale \[0, 100\]"),
         (HEADER + "a,Y,50\n" * 700 + "b,Z,5", "", "row 702: .*unknown variable 'Z'"),
-        (HEADER + "a,Y,0.7\nb,Y,1", "", "bottom tenth"),
+        (HEADER + "a,Y,0.7\nb,Y,1", "", "bottom quarter"),
         (HEADER + "a,Y,high", "", "row 2: the rating 'high' is not a number"),
         (HEADER + "a,Y,50,5", "", "row 2 has more cells than the header"),
         (HEADER + 'a,Y,50\nb,"Y,50\nc,Y,50', "", "row 3 has a stray or unclosed quote"),
@@ -167,9 +176,9 @@ def test_the_bottom_tenth_can_be_confirmed(read):
         (HEADER + "a,Y,50\na,,50", "", "row 3: there is a rating but no question"),
         ("participant,query,ratings\na,Y,50", "", "'rating'. Did you mean 'ratings'"),
         ("participant,query,rating,Rating\na,Y,50,60", "", "two columns are headed"),
-        ("subject,query,rating\na,Y,50\na,X1,50\nb,Y,50", "", 'participant = "subject"'),
-        ("subject,query,rating\na,Y,50\nb,Y,60", "", 'participant = "subject"'),
-        ("Q1,age\n50,20\n60,30", '[items]\nQ1 = "Y"', "several rows and no participant column"),
+        ("subject,query,rating\na,Y,50\na,X1,50\nb,Y,50", "", "row 4: there is no participant column"),
+        ("subject,query,rating\na,Y,50\nb,Y,60", "", "one_person_per_file = true"),
+        ("Q1,age\n50,20\n60,30", '[items]\nQ1 = "Y"', "no participant column, and the file has several rows"),
         ("participant,Q1\na,50", '[items]\nQ1 = "Y"\nQ2 = "X1"', "items.Q2: no file has a column"),
         ("participant,Q1\na,500", '[items]\nQ1 = "Y"', "row 2, column 'Q1'"),
         (HEADER + "a,Q7,50", '[items]\nQ1 = "Y"', r"'Q7' is not under \[items\]"),

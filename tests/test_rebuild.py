@@ -1,5 +1,6 @@
 """`rebuild`, on a copy of the package with tiny notebooks of its own."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -43,26 +44,28 @@ def project(tmp_path):
     return tmp_path
 
 
-def start(project, *arguments):
+def start(project, *arguments, **options):
     command = [sys.executable, "-m", "analysis", "rebuild", *arguments]
-    return subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return subprocess.Popen(
+        command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
 
 
-def rebuild(project, *arguments, status=0):
-    process = start(project, *arguments)
+def rebuild(project, *arguments, status=0, **options):
+    process = start(project, *arguments, **options)
     printed = process.communicate()[0]
     assert process.returncode == status and "Traceback" not in printed, printed
     return printed
 
 
 def published(project):
-    return {file: file.read_bytes() for folder in ("figures", "notebooks") for file in (project / folder).glob("*")}
+    return {file: file.read_bytes() for folder in ("figures", "notebooks") for file in (project / folder).rglob("*.*")}
 
 
 def test_a_default_run_publishes_and_a_second_changes_nothing(project):
     rebuild(project)
     first = published(project)
-    assert sys.executable in (project / "figures/one.png").read_text()
+    assert sys.executable in (project / "figures/one/one.png").read_text()
     cells = nbformat.read(project / "notebooks/one.ipynb", 4).cells
     assert len(cells) == 2 and cells[1].outputs[0].data["text/plain"] == "42"
     rebuild(project)
@@ -73,7 +76,7 @@ def test_a_partial_run_keeps_the_others_and_drops_what_is_no_longer_made(project
     rebuild(project)
     write_notebook(project / "notebooks/one.ipynb", saves="renamed")
     rebuild(project, "one")
-    assert sorted(file.name for file in (project / "figures").glob("*.png")) == ["renamed.png", "two.png"]
+    assert sorted(file.name for file in (project / "figures").rglob("*.png")) == ["renamed.png", "two.png"]
     assert "two.png" in (project / "figures/README.md").read_text()
 
 
@@ -81,7 +84,11 @@ def test_overrides_keep_their_types_and_never_publish(project):
     before, label = published(project), '007"\n{x}\\'
     rebuild(project, "-p", "label", label, "-p", "flag", "false", "-p", "rate", "1/4", "-p", "scale", "[0,7]")
     assert published(project) == before
-    assert (project / "results/rebuild/figures/one.png").read_text().startswith(repr([label, False, 0.25, [0, 7]])[:-1])
+    assert (
+        (project / "results/rebuild/figures/one/one.png")
+        .read_text()
+        .startswith(repr([label, False, 0.25, [0, 7]])[:-1])
+    )
 
 
 def test_output_touches_nothing_else(project):
@@ -125,6 +132,45 @@ def test_an_interruption_leaves_no_kernel_and_no_change(project, interruption):
     assert process.returncode == 130 and "Traceback" not in printed, printed
     assert kernels and not any(kernel.is_running() for kernel in kernels)
     assert published(project) == before
+
+
+def test_a_rebuild_removes_only_what_it_recorded(project):
+    write_notebook(project / "notebooks/one.ipynb", saves="paper_figure2")
+    rebuild(project)
+    (mine := project / "figures/paper_figure2.tex").write_text("mine")
+    write_notebook(project / "notebooks/one.ipynb", saves="renamed")
+    rebuild(project)
+    assert mine.read_text() == "mine" and not (project / "figures/paper_figure2.png").exists()
+
+
+@pytest.mark.parametrize("name", ["figures/README.md", "figures/captions.json", "notebooks/one.ipynb"])
+def test_a_strangers_file_stops_the_build_before_it_starts(project, name):
+    write_notebook(project / "notebooks/two.ipynb", "pathlib.Path('started').touch()")
+    (theirs := project / "theirs" / name).parent.mkdir(parents=True)
+    theirs.write_text("{}")
+    assert "will not be overwritten" in rebuild(project, "--output", "theirs", status=2)
+    assert [file for file in (project / "theirs").rglob("*") if file.is_file()] == [theirs]
+    assert theirs.read_text() == "{}" and not (project / "started").exists()
+
+
+def test_a_clash_that_shows_only_afterwards_changes_nothing(project):
+    (theirs := project / "figures/one/one.png").parent.mkdir(parents=True)
+    theirs.write_text("mine")
+    before = published(project)
+    assert "will not be overwritten" in rebuild(project, status=2)
+    assert published(project) == before
+
+
+def test_windows_line_ends_and_allowed_errors_are_kept_under_any_temporary_folder(project):
+    path = write_notebook(project / "notebooks/two.ipynb", "1 / 0", r"print('a', end='\r\n')")
+    node = nbformat.read(path, 4)
+    node.cells[2].metadata.tags = ["raises-exception"]
+    nbformat.write(node, path)
+    (scratch := project / ("{x}" + "t" * 100)).mkdir()
+    rebuild(project, "two", env=os.environ | {"TMPDIR": str(scratch)})
+    cells = nbformat.read(path, 4).cells
+    assert len(cells) == 4 and cells[2].outputs[0].ename == "ZeroDivisionError"
+    assert cells[3].outputs[0].text == "a\r\n"
 
 
 def test_a_parameter_goes_only_to_notebooks_that_declare_it(tmp_path):

@@ -1,21 +1,21 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from conftest import CHAIN
 
-from analysis import InputError, fit, write_report
-from analysis.locations import DATA
+from analysis import InputError, fit, load_study, write_report
+from analysis.locations import DATA, NOTEBOOKS, locate
 from analysis.reporting import tables
 
 AWKWARD = r"=<b>$\bad{$ 50% a_b|c"
 
 
 def command(*arguments, cwd):
-    return subprocess.run(
-        [sys.executable, "-m", "analysis", *map(str, arguments)], cwd=cwd, capture_output=True, text=True
-    )
+    program = Path(sys.executable).with_name("causal-reasoning")
+    return subprocess.run([program, *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
 
 
 def test_users_text_stays_text_and_unnamed_columns_stay_out(read, tmp_path):
@@ -48,9 +48,10 @@ def test_nothing_in_the_output_folder_is_overwritten(tmp_path):
 
 def test_the_command_writes_a_report_once(tmp_path):
     output = tmp_path / 'a "{folder}"'
+    (tmp_path / "analysis.py").write_text("raise SystemExit(0)")
     done = command("fit", DATA / "examples/tables.toml", "--output", output, "--resamples", 20, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert "Participants: 24" in done.stdout
+    assert "Participants: 24" in done.stdout and "never answered" not in done.stdout
     assert "simulated judgments, not people" in (output / "report.html").read_text(encoding="utf-8")
     assert len(pd.read_csv(output / "participant_fits.csv")) == 24 * 4
     assert len(pd.read_csv(output / "anova.csv")) == 6
@@ -64,3 +65,49 @@ def test_the_command_reports_bad_data_in_one_line(tmp_path):
     assert done.returncode == 2
     assert done.stderr.startswith("error: bad.csv, row 2: the rating 500") and done.stderr.count("\n") == 1
     assert [file.name for file in tmp_path.iterdir()] == ["bad.csv"]
+
+
+def test_what_is_mailed_names_no_person_file_or_folder(tmp_path):
+    (folder := tmp_path / "secret_lab" / "data").mkdir(parents=True)
+    for name, rating in {
+        "ann@example.org": 70,
+        "bob@example.org": 30,
+        "5f3a9prolific": 55,
+        "cy@example.org": "",
+    }.items():
+        (folder / f"{name}.csv").write_text(f"query,rating\nY,{rating}\nX1 | Y=1,{rating}")
+    (folder / "dropout77.csv").touch()
+    (study := folder.parent / "study.toml").write_text(f'scale = [0, 100]\nexclude = ["5f3a9prolific"]\n{CHAIN}')
+    done = command("fit", study, *folder.iterdir(), "--output", tmp_path / "out", "--resamples", 0, cwd=tmp_path)
+    assert done.returncode == 0 and "dropout77.csv" in done.stdout, done.stderr
+    for name in ("report.html", "fit.ipynb"):
+        text = (tmp_path / "out" / name).read_text(encoding="utf-8")
+        assert not [word for word in ("example.org", "prolific", "dropout77", "secret_lab", "tmp/") if word in text]
+    assert 'href=\\"report.html\\"' in text
+    assert set(pd.read_csv(tmp_path / "out/left_out.csv")["participant"]) == {"5f3a9prolific", "cy@example.org"}
+    assert "dropout77.csv" in (tmp_path / "out/receipt.csv").read_text()
+
+
+@pytest.mark.parametrize("name", ["comparison.tex", "item_means_3.png", "fit.ipynb"])
+def test_a_clash_is_found_before_the_data_are_read(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    (tmp_path / "bad.csv").write_text("not data")
+    done = command("fit", DATA / "examples/network.toml", "bad.csv", "--output", ".", cwd=tmp_path)
+    assert done.returncode == 2 and f"{name} already exists" in done.stderr
+
+
+def test_saved_results_state_unusual_settings(tmp_path):
+    study = load_study(DATA / "meder_2009.toml").changed(structure_prior=[0.5, 0.5, 0], prior_c=[3, 1])
+    report = write_report(fit(study), tmp_path)
+    stated = "three_structures: prior_m0 = 0.5, m2_given_link = 0; prior_c = Beta(3, 1)"
+    assert {pd.read_csv(tmp_path / f"{name}.csv")["settings"][0] for name in ("predictions", "comparison")} == {stated}
+    assert stated in report.figures[0].caption
+    assert "Three structures (prior_m0 = 0.5, m2_given_link = 0)" in report.shown["comparison"].table
+
+
+def test_a_missing_file_gets_the_folder_and_the_nearest_name(monkeypatch):
+    monkeypatch.chdir(NOTEBOOKS)
+    assert locate("data/examples/tables.toml").samefile(DATA / "examples/tables.toml")
+    with pytest.raises(InputError, match=r"no 'table.toml' in .*examples\. Did you mean 'tables.toml'") as refusal:
+        locate("data/examples/table.toml")
+    assert len(refusal.value._render_traceback_()) == 1

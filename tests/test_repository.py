@@ -1,5 +1,6 @@
 """What is committed agrees with what the code gives now."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -16,13 +17,12 @@ NUMBER = re.compile(r"-?\d*\.?\d+(?:e[+-]?\d+)?")
 
 
 def assert_same_numbers(fresh, committed, where):
-    """The same words, and numbers that differ by no more than their last printed digit or a search's tolerance."""
+    """The same words and numbers. One that has three or more decimals may have been rounded the other way."""
     assert NUMBER.sub("#", fresh) == NUMBER.sub("#", committed), f"{where} is stale: run make"
     for new, old in zip(NUMBER.findall(fresh), NUMBER.findall(committed), strict=True):
-        last_digit = 1.01 * 10.0 ** -len(old.partition(".")[2]) if "." in old else 0
-        assert float(new) == pytest.approx(float(old), rel=2e-3, abs=max(last_digit, 1e-4)), (
-            f"{where} is stale: run make"
-        )
+        decimals = max(len(number.partition(".")[2]) for number in (new, old))
+        allowed = 1.01 * 10.0**-decimals if decimals > 2 else 0
+        assert float(new) == pytest.approx(float(old), rel=0, abs=allowed), f"{where} is stale: run make"
 
 
 def prose(path):
@@ -42,9 +42,10 @@ def test_committed_numbers_are_current(tmp_path):
         assert_same_numbers(prose(tmp_path / "notebooks" / path.name), prose(path), path.name)
 
 
-def test_a_changed_number_counts_as_stale():
+@pytest.mark.parametrize(("fresh", "committed"), [("0.05210", "0.05050"), ("0.6", "0.5"), ("0.51", "0.5"), ("3", "4")])
+def test_a_changed_number_counts_as_stale(fresh, committed):
     with pytest.raises(AssertionError, match="stale"):
-        assert_same_numbers("rmse,0.05210", "rmse,0.05050", "a table")
+        assert_same_numbers(f"rmse,{fresh}", f"rmse,{committed}", "a table")
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
@@ -52,27 +53,57 @@ def test_notebooks_are_saved_run_and_clean(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert not any(output.get("name") == "stderr" for cell in cells for output in cell.outputs)
+    assert "dtype" not in prose(path)
     assert not re.search(r"(^|\s)/\w+/\w+/", prose(path))
 
 
 def test_the_readme_quotes_the_committed_results():
     readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
-    quoted = {
-        ("marchant_fits", "uncertainty"): {"p_h": 2, "rmse": 4},
-        ("marchant_fits", "normative"): {"rmse": 4},
-        ("contest_kolvoort_fits", "uncertainty"): {"cv_rmse": 3},
-        ("contest_kolvoort_fits", "bayesian_mutation_sampler"): {"cv_rmse": 3},
-        ("contest_learned_fits", "mutation_sampler"): {"cv_rmse": 3},
-        ("contest_table_fits", "naive_bayes"): {"rmse": 3},
-        ("contest_table_fits", "two_structures"): {"rmse": 3},
-        ("contest_table_fits", "three_structures"): {"rmse": 3},
-    }
-    for (table, model), columns in quoted.items():
-        row = pd.read_csv(FIGURES / f"{table}.csv").set_index("model").loc[[model]].iloc[0]
-        for column, decimals in columns.items():
-            assert f"{row[column]:.{decimals}f}".lstrip("0") in readme
-    for status, count in pd.read_csv(FIGURES / "claims.csv")["status"].value_counts().items():
-        assert re.search(rf"\b{count} (are )?{status[:4]}", readme)
+    fits = pd.read_csv(FIGURES / "01_marchant_2023/marchant_fits.csv").set_index("model")
+    scores = pd.read_csv(FIGURES / "04_network_contest/scoreboard.csv")
+    verdicts = scores.pivot(index="data", columns="model", values="verdict")
+    networks, claims = verdicts.dropna(subset="uncertainty"), pd.read_csv(FIGURES / "claims.csv")
+    tested = claims.groupby(["kind", "status"]).size()
+    duels = pd.read_csv(FIGURES / "05_table_contest/structure_duels.csv")["gap"]
+    phrases = [
+        f"Pr(H) = {fits['p_h']['uncertainty']:.2f}, with RMSE {fits['rmse']['uncertainty']:.4f} against the normative "
+        f"model's {fits['rmse']['normative']:.4f}",
+        f"{tested['recomputed statistic', 'reproduced']} recomputed statistics and "
+        f"{tested['model prediction', 'reproduced']} model predictions are reproduced",
+        f"{tested['recomputed statistic', 'consistent']} more statistics are consistent",
+        f"{claims['status'].eq('needs raw data').sum()} claims need raw data",
+        f"{claims['status'].eq('not checkable').sum()} cannot be checked",
+        f"cannot be told apart on any of the {len(networks)} network data sets",
+        f"normative model is worse on {networks['normative'].eq('worse').sum()}",
+        f"three by {duels[0]}",
+        f"naive Bayes by {duels[2]}",
+        f"shrink towards the middle: {duels[3]}",
+    ]
+    assert [phrase for phrase in phrases if phrase not in readme] == []
+    assert not networks[["uncertainty", "bayesian_mutation_sampler"]].eq("worse").any(axis=None)
+    assert "differs" not in set(claims["status"])
+
+
+def test_imports_point_one_way():
+    layers = ["models", "tasks", "studies", "fitting", "reporting", "papers", "running"]
+    for path in (ROOT / "analysis").rglob("*.py"):
+        own = path.relative_to(ROOT / "analysis").parts[0]
+        allowed = layers[: layers.index(own) + 1] if own in layers else layers if own.startswith("__") else layers[:1]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom | ast.Import):
+                names = [f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".") for alias in node.names]
+                used = {name[1] for name in names if name[0] == "analysis" and name[1] in layers}
+                assert used <= set(allowed), f"{path.name} imports {used}"
+
+
+@pytest.mark.parametrize(
+    "page",
+    sorted([ROOT / "README.md", FIGURES / "README.md", *ROOT.glob("d[oa]*/*.md")]),
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
 def test_the_three_lists_of_dependencies_agree():

@@ -1,3 +1,5 @@
+from collections import defaultdict
+
 import numpy as np
 import pytest
 from test_network import PAPER
@@ -81,3 +83,22 @@ def test_size_limits(parameters, limit):
     assert symmetric.predict("V3", chain_length=5, **parameters).item() == pytest.approx(0.5)
     with pytest.raises(InputError, match=f"at most {limit} variables"):
         Network(workloads.graph(limit + 1, False), 0.5, 0.5, 0.5).predict("V3", chain_length=5, **parameters)
+
+
+@pytest.mark.parametrize("length", [2, 7, 16, 17, 40, 64])
+def test_the_bayesian_sampler_matches_a_count_of_every_path(length):
+    """On A -> B, track the whole distribution of (state, visits to B=1, hits on A)."""
+    network, beta = Network("A -> B", 0.3, 0.8, 0.1), 0.4
+    joint = {(0, 0): 0.63, (0, 1): 0.07, (1, 0): 0.3 * 0.18, (1, 1): 0.3 * 0.82}
+    paths = {((0, 0), 0, 0): 0.5, ((1, 1), 1, 1): 0.5}
+    for _ in range(length - 1):
+        following = defaultdict(float)
+        for ((a, b), visits, hits), chance in paths.items():
+            for proposed in ((1 - a, b), (a, 1 - b)):
+                accepted = min(1, joint[proposed] / joint[a, b])
+                for state, share in ((proposed, accepted), ((a, b), 1 - accepted)):
+                    following[state, visits + state[1], hits + state[0] * state[1]] += chance * share / 2
+        paths = following
+    expected = sum(chance * (hits + beta) / (visits + 2 * beta) for (_, visits, hits), chance in paths.items())
+    ours = network.predict("A | B=1", model=BAYESIAN, chain_length=length, beta=beta).item()
+    assert ours == pytest.approx(expected, abs=2e-9, rel=0)

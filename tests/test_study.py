@@ -16,8 +16,7 @@ def test_numbers_fractions_and_free(tmp_path):
 
 
 def test_a_scale_alone_is_a_2x2_study(tmp_path):
-    names = {model.name for model in load(tmp_path, "scale = [0, 7]").chosen_models}
-    assert names == {"naive_bayes", "causal_power", "two_structures", "three_structures"}
+    assert load(tmp_path, "scale = [0, 7]").task.name == "table"
 
 
 @pytest.mark.parametrize(
@@ -36,6 +35,12 @@ def test_a_scale_alone_is_a_2x2_study(tmp_path):
         ("scale = [0, 7]\n[parameters]\np_h = 2\n" + CHAIN, "p_h must lie"),
         ('scale = [0, 7]\n[items]\nQ1 = "Z | Y=1"\n' + CHAIN, "items.Q1: .*unknown variable 'Z'"),
         ("scale = [0, 7]\nstructure_prior = [0.5, 0.6, 0]", "sum to 1"),
+        ('scale = [0, 7]\ndirection = "preventative"', "Did you mean 'preventive'"),
+        ("scale = [0, 7]\nprior_c = [0, 1]", "prior_c must lie"),
+        ('scale = [0, 7]\ndirection = "preventive"\n' + CHAIN, "direction belongs to 2x2"),
+        ("scale = [0, 7]\n[keep]\nrt = { atleast = 3 }", "Did you mean 'at_least'"),
+        ('scale = [0, 7]\nmodels = ["mine.py"]', "unknown model 'mine.py'"),
+        ('scale = [0, 7]\nfiles = ["C:\\Users\\me.csv"]', "backslash"),
         ("scale = [0, 7]\nformat = 2", "reads format 1"),
         ('scale = [0, 7]\nencoding = "klingon"', "not an encoding"),
     ],

@@ -3,29 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError
-from analysis.fitting import scores
+from analysis import scores
 from analysis.fitting.least_squares import jacobian
 from analysis.fitting.predictor import Predictor
-from analysis.fitting.search import Search
 from analysis.models.interface import Array
-from analysis.studies.study import Study
+from analysis.models.numerics.batches import batches
 
 NEAR_BOUND = 1e-4
 _FLOATS_AT_ONCE = 1_000_000
-
-
-def searches(study: Study, items: pd.DataFrame) -> tuple[dict[str, Search], list[str]]:
-    """A search for each of the study's models that can answer the items, and why any other cannot."""
-    usable, notes = {}, []
-    for model in study.chosen_models:
-        try:
-            usable[model.name] = Search(Predictor(study, items, model))
-        except InputError as error:
-            notes.append(f"The {model.name} model was left out: {error}")
-    if not usable:
-        raise InputError(" ".join(["No model can be fitted.", *notes]))
-    return usable, notes
 
 
 def _unidentified(predictor: Predictor, values: Array, answered: Array) -> Array:
@@ -54,7 +39,7 @@ def _described(predictor: Predictor, values: Array, targets: Array) -> pd.DataFr
         {
             "model": predictor.model.name,
             **dict(zip(predictor.names, np.where(reached, values, np.nan).T, strict=True)),
-            **{name: value for name, value in predictor.fixed.items() if name != "null_base_rate"},
+            **predictor.fixed,
             "rmse": error,
             "r": scores.correlation(targets, predictions),
             "bic": scores.bic(error, answered.sum(1), reached.sum(1)),
@@ -68,8 +53,7 @@ def _described(predictor: Predictor, values: Array, targets: Array) -> pd.DataFr
 
 def describe_fits(predictor: Predictor, values: Array, targets: Array) -> pd.DataFrame:
     """A row for each row of `targets`: the estimates, the scores, and the parameters to distrust."""
-    step = 1 + _FLOATS_AT_ONCE // (predictor.size * (len(predictor.free) + 1))
-    parts = [slice(first, first + step) for first in range(0, len(targets), step)]
+    parts = batches(len(targets), _FLOATS_AT_ONCE // (predictor.size * (len(predictor.free) + 1)))
     return pd.concat([_described(predictor, values[part], targets[part]) for part in parts], ignore_index=True)
 
 

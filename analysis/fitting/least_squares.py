@@ -60,12 +60,14 @@ class Descent(NamedTuple):
     """Stopped by failing steps, as at a corner of the error surface, rather than by reaching a smooth minimum."""
 
 
-def descend(predict: Predictor, starts: Array, targets: Array, low: Array, high: Array, effort: Effort) -> Descent:
-    """Move starts (problems by starts by parameters) downhill on squared error; NaN targets are ignored."""
+def descend(
+    predict: Predictor, starts: Array, targets: Array, weights: Array, low: Array, high: Array, effort: Effort
+) -> Descent:
+    """Move starts (problems by starts by parameters) downhill on weighted squared error; NaN targets are ignored."""
     problems, tries, count = starts.shape
     values, low, high = (np.broadcast_to(a, starts.shape).reshape(-1, count) for a in (starts, low, high))
     values, rows = values.copy(), problems * tries
-    used, targets = ~np.isnan(targets), np.nan_to_num(targets)
+    used, targets = ~np.isnan(targets) * np.sqrt(weights), np.nan_to_num(targets)
 
     def residuals(which: Array, predictions: Array) -> tuple[Array, Array]:
         differences = (targets[which // tries] - predictions) * used[which // tries]

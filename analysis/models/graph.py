@@ -2,7 +2,7 @@
 
 import re
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,29 +11,42 @@ from analysis.models.interface import Array
 
 MAX_VARIABLES = 16
 _NAME = re.compile(r"\w+(?:[ .'-]\w+)*")
-_ARROW = re.compile(r"(->|<-|→|←)")
+_ARROW = re.compile(r"(->|<-|→|←|-\||\|-)")
 _PATH_END = re.compile(r"[,;\n]")
 
 
-def parse_paths(text: str) -> tuple[list[str], list[tuple[str, str]]]:
-    """The variables, in the order written, and the (cause, effect) links of "A -> B <- C, C -> D"."""
+class Action(NamedTuple):
+    """An intervention, as bit masks: the variables that it sets, and those of them that it makes present."""
+
+    done: int
+    present: int
+
+
+NO_ACTION = Action(0, 0)
+
+
+def parse_paths(text: str) -> tuple[list[str], dict[tuple[str, str], str]]:
+    """The variables of "A -> B <- C, C -| D" in the order written, and each link's name by (cause, effect)."""
     if not isinstance(text, str) or not text.strip(" ,;\n"):
         raise InputError(f'A graph is text such as "A -> B <- C", not {text!r}.')
     written: list[str] = []
-    links = []
+    links: dict[tuple[str, str], str] = {}
     for path in filter(str.strip, _PATH_END.split(text)):
         parts = _ARROW.split(path)
         names = [name.strip() for name in parts[::2]]
         for name in names:
             if not _NAME.fullmatch(name):
                 raise InputError(
-                    f"Graph {text!r}: {name!r} is not a variable name. Join names with -> or <-, and "
+                    f"Graph {text!r}: {name!r} is not a variable name. Join names with ->, <- or -|, and "
                     'separate paths with commas: "A -> B -> D, A -> C".'
                 )
         written += names
         for left, arrow, right in zip(names, parts[1::2], names[1:], strict=False):
-            links.append((left, right) if arrow in ("->", "→") else (right, left))
-    return list(dict.fromkeys(written)), list(dict.fromkeys(links))
+            cause, effect = (left, right) if arrow in ("->", "→", "-|") else (right, left)
+            link = f"{cause} {'-|' if '|' in arrow else '->'} {effect}"
+            if links.setdefault((cause, effect), link) != link:
+                raise InputError(f"Graph {text!r}: {cause} both causes and inhibits {effect}. Keep one link.")
+    return list(dict.fromkeys(written)), links
 
 
 class Graph:
@@ -42,6 +55,7 @@ class Graph:
     def __init__(self, text: str) -> None:
         self.text = text
         self.variables, self.links = parse_paths(text)
+        self.inhibitory = {pair for pair, link in self.links.items() if "|" in link}
         if len(self.variables) > MAX_VARIABLES:
             raise InputError(
                 f"The graph has {len(self.variables)} variables; the limit is {MAX_VARIABLES}. "
@@ -57,7 +71,7 @@ class Graph:
             raise InputError(f"Graph {text!r} has a cycle: {cycle}. Remove or reverse a link.") from None
         self.places = {
             "c": [name for name in self.variables if not self.parents[name]],
-            "m": [f"{cause} -> {effect}" for cause, effect in self.links],
+            "m": list(self.links.values()),
             "b": [name for name in self.variables if self.parents[name]],
         }
         """Where each of c, m and b applies: roots, links and effects."""
@@ -71,25 +85,42 @@ class Graph:
             raise InputError(f"unknown variable {name!r}. {suggest(name, self.variables)}")
         return matches[0]
 
-    def joint(self, c: dict[str, Array], m: dict[str, Array], b: dict[str, Array], rows: int = 1) -> Array:
+    def joint(
+        self, c: dict[str, Any], m: dict[str, Any], b: dict[str, Any], rows: int = 1, action: Action = NO_ACTION
+    ) -> Array:
         """The probability of every state, for `rows` parameter sets at once (Marchant et al., Eq. 5).
 
         P(root) = c, and P(effect | causes) = 1 - (1 - b) * prod(1 - m) over the causes that are present.
+        Each inhibitor that is present multiplies that by 1 - m. An action cuts a variable's links and sets it.
         """
         joint = np.empty((2 ** len(self.bit), rows))
         joint[0] = 1
         for name, bit in self.bit.items():
+            # The states of the variables before this one are filled in; each now splits in two.
             known = 2**bit
-            if self.parents[name]:
-                absent = np.empty((known, rows))
-                absent[:] = 1 - b[name]
-                for cause in self.parents[name]:
-                    absent.reshape(-1, 2, 2 ** self.bit[cause], rows)[:, 1] *= 1 - m[f"{cause} -> {name}"]
+            if action.done & known:
+                present: Any = float(action.present & known > 0)
+            elif self.parents[name]:
+                present = self._effect_probability(name, m, b[name], np.empty((known, rows)))
             else:
-                absent = 1 - c[name]
-            np.multiply(joint[:known], 1 - absent, out=joint[known : 2 * known])
-            joint[:known] *= absent
+                present = c[name]
+            np.multiply(joint[:known], present, out=joint[known : 2 * known])
+            joint[:known] *= 1 - present
         return joint.T
+
+    def _effect_probability(self, effect: str, m: dict[str, Any], b: Any, by_state: Array) -> Array:
+        def scale_where_present(causes: list[str]) -> None:
+            for cause in causes:
+                by_state.reshape(-1, 2, 2 ** self.bit[cause], by_state.shape[1])[:, 1] *= (
+                    1 - m[self.links[cause, effect]]
+                )
+
+        inhibitors = [cause for cause in self.parents[effect] if (cause, effect) in self.inhibitory]
+        by_state[:] = 1 - b
+        scale_where_present([cause for cause in self.parents[effect] if cause not in inhibitors])
+        np.subtract(1, by_state, out=by_state)
+        scale_where_present(inhibitors)
+        return by_state
 
     def by_place(self, kind: str, given: Any) -> dict[str, Any]:
         """Spread c, m or b (`kind`) over its places, from one value or a mapping with a value for each.
@@ -102,7 +133,7 @@ class Graph:
         if not hasattr(given, "items"):
             return dict.fromkeys(places, given)
         named = {self._place_name(key): value for key, value in given.items()}
-        into = {place: place.rpartition(" -> ")[2] for place in places}
+        into = {place: _ARROW.split(place)[-1].strip() for place in places}
         for name in named:
             if name not in into and name not in into.values():
                 raise InputError(f"{kind} does not apply to {name!r}. {suggest(name, places)}")
@@ -110,7 +141,8 @@ class Graph:
             raise InputError(f"{kind} has no value for {', '.join(missing)}. Give one for each.")
         return {place: named[place if place in named else into[place]] for place in places}
 
-    @staticmethod
-    def _place_name(key: str | tuple[str, str]) -> str:
-        names, links = parse_paths(" -> ".join(key) if isinstance(key, tuple) else key)
-        return ", ".join(" -> ".join(link) for link in links) or ", ".join(names)
+    def _place_name(self, key: str | tuple[str, str]) -> str:
+        if isinstance(key, tuple):
+            return self.links.get(key, " -> ".join(key))
+        names, links = parse_paths(key)
+        return ", ".join(links.values() or names)

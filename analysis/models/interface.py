@@ -1,6 +1,6 @@
 """What every model declares, so that fitting needs to know nothing else about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,12 @@ class Parameter:
     interpolated: bool = False
     """Predictions have a corner at each whole number."""
 
+    def __post_init__(self) -> None:
+        if not -np.inf < self.low < self.high < np.inf:
+            raise InputError(f"Parameter {self.name!r} needs a finite range with low below high.")
+        if self.default is not None:
+            self.checked(self.default)
+
     def checked(self, value: Any) -> Array:
         """`value` as an array of floats, or an error that names the parameter and its range."""
         try:
@@ -47,7 +53,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Model:
-    """A named way to predict judgments.
+    """A named way to predict judgments in one `task`, "network" or "table".
 
     A network model's `predict` takes joint distributions (rows by states) and a `QuerySet`; a 2x2 model's
     takes a `TableSet`. Each parameter follows by name, as a column with a value per row. The result has
@@ -55,12 +61,42 @@ class Model:
     """
 
     name: str
-    label: str
+    task: str
     predict: Callable[..., Array]
-    parameters: tuple[Parameter, ...] = ()
+    parameters: Sequence[Parameter] = ()
+    label: str = ""
+    """Its name in figures and sentences."""
     max_variables: int = 16
     costly: bool = False
-    """True if each new c, m and b takes so long that a search should try fewer of them."""
+    """True if each new c, m and b takes so long that a fit should try fewer, and ask mirror images once."""
+    questions: Sequence[str] = ()
+    """The questions of its task that it answers; by default, all."""
+    has_gaps: bool = False
+    """True if its definition leaves a few items undefined. A fit then drops those items, not the model."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.isidentifier():
+            raise InputError(f"A model's name is letters, digits and underscores, not {self.name!r}.")
+        if self.task not in ("network", "table") or not callable(self.predict):
+            raise InputError(f'Write Model("{self.name}", task, function, parameters), with task "network" or "table".')
+        if not isinstance(self.parameters, list | tuple) or not all(isinstance(p, Parameter) for p in self.parameters):
+            raise InputError(f'{self.name}: give its parameters as a list, such as [Parameter("rate", 0, 1)].')
+        if len({parameter.name for parameter in self.parameters}) < len(self.parameters):
+            raise InputError(f"{self.name}: two parameters have the same name. Rename one.")
+        object.__setattr__(self, "parameters", tuple(self.parameters))
+        object.__setattr__(self, "questions", tuple(self.questions))
+        object.__setattr__(self, "label", self.label or self.name.replace("_", " ").capitalize())
+
+    def answers(self, shape: tuple[int, int], *given: Any, **parameters: Array) -> Array:
+        """Call `predict`, and check that it gave probabilities, as rows of parameters by items."""
+        answers = np.asarray(self.predict(*given, **parameters), dtype=float)
+        if answers.shape not in (shape, (1, shape[1]), shape[1:]):
+            raise InputError(
+                f"{self.name} must return {shape[0]} row(s) of parameters by {shape[1]} items, not {answers.shape}."
+            )
+        if np.fmax.reduce(answers, axis=None) > 1 + 1e-9 or np.fmin.reduce(answers, axis=None) < -1e-9:
+            raise InputError(f"{self.name} predicts values outside 0 to 1. Narrow its parameters' ranges, or clip.")
+        return answers
 
     def check_size(self, variables: int) -> None:
         if variables > self.max_variables:

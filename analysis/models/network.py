@@ -1,6 +1,7 @@
 """A causal network with known parameters: the public face of the network models."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -10,7 +11,10 @@ import pandas as pd
 from analysis.errors import InputError, suggest
 from analysis.models.graph import Graph
 from analysis.models.interface import Array, Model, Parameter
-from analysis.models.queries import QuerySet, all_queries, parse_queries
+from analysis.models.normative import NORMATIVE
+from analysis.models.numerics.batches import batches
+from analysis.models.queries import all_queries, by_action, parse_queries
+from analysis.models.query_set import QuerySet
 from analysis.models.registry import NETWORK_MODELS
 from analysis.models.uncertainty import UNCERTAINTY, belief
 
@@ -25,7 +29,7 @@ class Network:
     Parameters
     ----------
     graph
-        Paths such as "X1 -> Y -> X2", "A <- B -> C" or "A -> B, A -> C, B -> D"; up to 16 variables.
+        Paths such as "X1 -> Y -> X2", "A <- B -> C" or "A -> B, A -| C", where -| inhibits; up to 16 variables.
     c, m, b
         The base rate of a root, the strength of a link and the background rate of an effect. Each is one
         number or a mapping, such as ``c={"A": 0.2, "B": 0.5}`` or ``m={"A -> C": 0.9, "B -> C": 0.4}``.
@@ -65,9 +69,9 @@ class Network:
         return [query.text(self.graph) for query in all_queries(self.graph)]
 
     def predict(
-        self, queries: str | Iterable[str], p_h: Any = None, *, model: str | None = None, **parameters: Any
+        self, queries: str | Iterable[str], p_h: Any = None, *, model: str | Model | None = None, **parameters: Any
     ) -> Any:
-        """Answer queries such as "X2 | Y=1, X1=0".
+        """Answer queries such as "X2 | Y=1, X1=0" and "X1 | do(Y=1)".
 
         Parameters
         ----------
@@ -75,7 +79,7 @@ class Network:
             Trust in the network. Without it the answers are normative. With it they condition
             p_h * joint + (1 - p_h) * null joint (Eq. 4 and 6); `null_base_rate` (.5) sets the null model.
         model, parameters
-            A rival by name, with its parameters: ``model="mutation_sampler", chain_length=6``.
+            A rival's name or your own `Model`, with its parameters: ``model="mutation_sampler", chain_length=6``.
 
         Returns
         -------
@@ -83,24 +87,22 @@ class Network:
         """
         if p_h is not None:
             parameters["p_h"] = p_h
-        name = model or ("uncertainty" if parameters else "normative")
-        if name not in NETWORK_MODELS:
-            raise InputError(f"Unknown model {name!r}. {suggest(name, NETWORK_MODELS)}")
-        if name == "uncertainty":
+        model = model or (UNCERTAINTY if parameters else NORMATIVE)
+        if not isinstance(model, Model):
+            if model not in NETWORK_MODELS:
+                raise InputError(f"Unknown model {model!r}. {suggest(model, NETWORK_MODELS)}")
+            model = NETWORK_MODELS[model]
+        if model.task != "network":
+            raise InputError(f"{model.name} is a model of 2x2 tables, so a network cannot use it.")
+        if model is UNCERTAINTY:
             parameters.setdefault("p_h", 1.0)
-        return self._evaluate(NETWORK_MODELS[name], NETWORK_MODELS[name].predict, queries, parameters)
+        return self._evaluate(model, queries, parameters)
 
     def belief(self, queries: str | Iterable[str], p_h: Any, **parameters: Any) -> Any:
         """P(H | evidence): the uncertain reasoner's trust in the network, given each query's evidence."""
-        return self._evaluate(UNCERTAINTY, belief, queries, {"p_h": p_h, **parameters})
+        return self._evaluate(replace(UNCERTAINTY, predict=belief), queries, {"p_h": p_h, **parameters})
 
-    def _evaluate(
-        self,
-        model: Model,
-        function: Callable[..., Array],
-        queries: str | Iterable[str],
-        given: dict[str, Any],
-    ) -> Any:
+    def _evaluate(self, model: Model, queries: str | Iterable[str], given: dict[str, Any]) -> Any:
         variables = len(self.graph.variables)
         model.check_size(variables)
         values = _checked_parameters(model, given)
@@ -115,9 +117,12 @@ class Network:
         parsed = parse_queries(self.graph, texts)
         columns = {name: value.reshape(-1, 1) for name, value in values.items()}
         answers = np.empty((rows, len(texts)))
-        for first in range(0, len(texts) if rows else 0, _QUERIES_AT_ONCE):
-            part = slice(first, first + _QUERIES_AT_ONCE)
-            answers[:, part] = function(self._joint, QuerySet(variables, parsed[part]), **columns)
+        for action, positions in by_action(parsed).items() if rows else ():
+            joint = self.graph.joint(self.c, self.m, self.b, action=action) if action.done else self._joint
+            for part in batches(len(positions), _QUERIES_AT_ONCE):
+                asked = QuerySet(variables, [parsed[position] for position in positions[part]])
+                where = positions[part] if len(positions) < len(texts) else part  # a slice is far faster
+                answers[:, where] = model.answers((rows, asked.size), joint, asked, **columns)
         if np.isnan(answers).any():
             raise InputError(
                 f"Query {texts[np.isnan(answers).any(0).argmax()]!r} has an impossible condition: this "

@@ -1,7 +1,7 @@
 """The normative reasoner, who trusts the network."""
 
 from analysis.models.interface import Array, Model, ratio
-from analysis.models.queries import QuerySet
+from analysis.models.query_set import QuerySet
 
 
 def normative(joint: Array, queries: QuerySet) -> Array:
@@ -9,4 +9,4 @@ def normative(joint: Array, queries: QuerySet) -> Array:
     return ratio(*queries.masses(joint))
 
 
-NORMATIVE = Model("normative", "Normative", normative)
+NORMATIVE = Model("normative", "network", normative)

@@ -1,21 +1,17 @@
-"""Queries written as text, and the sums over states that answer them."""
+"""Queries written as text."""
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
-
 from analysis.errors import InputError
-from analysis.models.graph import Graph
-from analysis.models.interface import Array
+from analysis.models.graph import NO_ACTION, Action, Graph
 
 _WRAPPER = re.compile(r"\s*(?:pr?|prob)\s*\((.*)\)\s*", re.IGNORECASE | re.DOTALL)
 _AND = re.compile(r"&&?|;|\s(?:and|AND)\s")
 _VALUES = {"1": 1, "0": 0, "true": 1, "false": 0, "present": 1, "absent": 0}
-_BLOCK_BITS = 8
+_DO = re.compile(r"\bdo\s*\(([^()]*)\)", re.IGNORECASE)
 
 
 class Query(NamedTuple):
@@ -27,12 +23,20 @@ class Query(NamedTuple):
     given: int
     present: int
     """Those of `given` that are present."""
+    done: int = 0
+    """Those of `given` that were set by do(), not observed."""
+
+    @property
+    def action(self) -> Action:
+        return Action(self.done, self.present & self.done)
 
     def text(self, graph: Graph) -> str:
-        """One standard spelling, such as "X2 | X1=0, Y=1"."""
+        """One standard spelling, such as "X2 | do(Y=1), X1=0"."""
         masks = {name: 1 << graph.bit[name] for name in graph.variables}
         asked = next(name for name, mask in masks.items() if mask == self.target)
-        evidence = [f"{name}={int(self.present & m > 0)}" for name, m in masks.items() if self.given & m]
+        terms = {mask: f"{name}={int(self.present & mask > 0)}" for name, mask in masks.items() if self.given & mask}
+        evidence = [f"do({term})" for mask, term in terms.items() if mask & self.done]
+        evidence += [term for mask, term in terms.items() if not mask & self.done]
         return asked + ("" if self.value else "=0") + (f" | {', '.join(evidence)}" if evidence else "")
 
 
@@ -56,7 +60,7 @@ class _Terms(dict[str, tuple[int, int]]):
 
 
 def parse_queries(graph: Graph, texts: Iterable[str]) -> list[Query]:
-    """Read queries such as "X2 | Y=1, X1=0", "X1|Y==0 & X2==1" and "P(X2=0 | Y=1)"."""
+    """Read queries such as "X2 | Y=1, X1=0", "X1|Y==0 & X2==1", "P(X2=0 | Y=1)" and "X1 | do(Y=1)"."""
     terms = _Terms(graph)
     queries = []
     for text in texts:
@@ -66,8 +70,12 @@ def parse_queries(graph: Graph, texts: Iterable[str]) -> list[Query]:
             wrapped = "(" in text and _WRAPPER.fullmatch(text)
             asked, bar, evidence = (wrapped[1] if wrapped else text).partition("|")
             target, value = terms[asked]
-            given = present = 0
-            for term in _AND.sub(",", evidence).split(",") if bar else ():
+            given = present = done = 0
+            evidence = _AND.sub(",", evidence)
+            if "(" in evidence:
+                done = sum({terms[term][0] for inside in _DO.findall(evidence) for term in inside.split(",")})
+                evidence = _DO.sub(r"\1", evidence)
+            for term in evidence.split(",") if bar else ():
                 mask, state = terms[term]
                 if mask & given and present & mask != state:
                     raise InputError(f"impossible condition: {term.strip()!r} contradicts an earlier term.")
@@ -77,7 +85,7 @@ def parse_queries(graph: Graph, texts: Iterable[str]) -> list[Query]:
                 present |= state
         except InputError as error:
             raise InputError(f"Query {text!r}: {error}") from None
-        queries.append(Query(target, value, given, present))
+        queries.append(Query(target, value, given, present, done))
     return queries
 
 
@@ -94,38 +102,9 @@ def all_queries(graph: Graph, max_given: int | None = None) -> list[Query]:
     return [Query(mask, mask, *known) for mask in masks for known in conditions if not known[0] & mask]
 
 
-class QuerySet:
-    """Queries on one graph. Each is two events: its hit (target and evidence) and its condition."""
-
-    def __init__(self, variables: int, queries: Sequence[Query]) -> None:
-        self.variables, self.size = variables, len(queries)
-        self._fixed = np.array([q.target | q.given for q in queries] + [q.given for q in queries], dtype=int)
-        self._ones = np.array([q.value | q.present for q in queries] + [q.present for q in queries], dtype=int)
-
-    def members(self, first_bit: int = 0, bits: int | None = None) -> Array:
-        """Events by states: 1 where the state agrees with the event on the given run of bits."""
-        states = np.arange(2 ** (self.variables if bits is None else bits))
-        fixed, ones = (self._fixed >> first_bit)[:, None], (self._ones >> first_bit)[:, None]
-        return ((states ^ ones) & fixed & states[-1] == 0).astype(float)
-
-    @cached_property
-    def _low_members(self) -> Array:
-        return self.members(0, min(self.variables, _BLOCK_BITS)).T
-
-    @cached_property
-    def _high_members(self) -> Array:
-        return self.members(_BLOCK_BITS, self.variables - _BLOCK_BITS).T
-
-    def masses(self, weights: Array) -> tuple[Array, Array]:
-        """The total weight of each query's hit and of its condition (Marchant et al., Eq. 6)."""
-        # An event factors over variables, so 16 of them need two 256-state masks rather than one of 65,536.
-        sums = weights.reshape(-1, len(self._low_members)) @ self._low_members
-        if self.variables > _BLOCK_BITS:
-            sums = np.einsum("rhe,he->re", sums.reshape(len(weights), -1, 2 * self.size), self._high_members)
-        return sums[:, : self.size], sums[:, self.size :]
-
-    def independent_masses(self, base_rate: Array) -> tuple[Array, Array]:
-        """The same two masses when the variables are unlinked and share one base rate."""
-        ones = np.bitwise_count(self._ones)
-        masses = base_rate**ones * (1 - base_rate) ** (np.bitwise_count(self._fixed) - ones)
-        return masses[:, : self.size], masses[:, self.size :]
+def by_action(queries: Sequence[Query]) -> dict[Action, list[int]]:
+    """The positions of the queries under each intervention, which share a joint distribution."""
+    positions: dict[Action, list[int]] = {}
+    for position, query in enumerate(queries):
+        positions.setdefault(query.action if query.done else NO_ACTION, []).append(position)
+    return positions

@@ -2,7 +2,7 @@
 
 from analysis.models.interface import Array, Model, Parameter
 from analysis.models.normative import normative
-from analysis.models.queries import QuerySet
+from analysis.models.query_set import QuerySet
 
 
 def shrinkage(joint: Array, queries: QuerySet, weight: Array) -> Array:
@@ -10,4 +10,4 @@ def shrinkage(joint: Array, queries: QuerySet, weight: Array) -> Array:
     return 0.5 + weight * (normative(joint, queries) - 0.5)
 
 
-SHRINKAGE = Model("shrinkage", "Shrinkage", shrinkage, (Parameter("weight"),))
+SHRINKAGE = Model("shrinkage", "network", shrinkage, [Parameter("weight")])

@@ -1,37 +1,50 @@
-"""The models of judgments from 2x2 tables: naive Bayes, and structure induction under three priors."""
+"""The models of judgments from 2x2 tables: observed frequencies, and structure induction under three priors."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from analysis.models import induction
-from analysis.models.interface import Array, Model, Parameter
+from analysis.models.interface import Array, Model, Parameter, ratio
 
-QUESTIONS = ("diagnostic", "predictive")
+QUESTIONS = ("diagnostic", "predictive", "strength", "structure")
 
 
+@dataclass
 class TableSet:
-    """Items of a 2x2 study: each is a table and one of the two questions."""
+    """Items of a 2x2 study. Each is a table, a question and a direction."""
 
-    def __init__(self, counts: Array, is_diagnostic: Array) -> None:
-        self.counts, self.is_diagnostic = counts, is_diagnostic
+    counts: Array
+    """A row of n11, n10, n01, n00 for each item."""
+    question: Array
+    preventive: Array
+    beta_priors: Array
 
     @cached_property
     def fits(self) -> induction.StructureFits:
-        return induction.fit_structures(self.counts)
+        return induction.fit_structures(self.counts, self.beta_priors, self.preventive)
+
+    def asked(self, **answers: Array) -> Array:
+        """For each item, the answer to its own question; NaN if there is none."""
+        return np.select([self.question == question for question in answers], list(answers.values()), np.nan)
 
 
 def naive_bayes(tables: TableSet) -> Array:
     """The observed frequency (Meder et al., Eq. 1)."""
-    return np.where(tables.is_diagnostic, *induction.naive_bayes(tables.counts))[None]
+    diagnostic, predictive = induction.naive_bayes(tables.counts)
+    return tables.asked(diagnostic=diagnostic, predictive=predictive)
 
 
 def three_structures(tables: TableSet, prior_m0: Array, m2_given_link: Array) -> Array:
     """Eq. 6, with the structure prior given as P(M0) and P(M2 | M1 or M2), which vary independently."""
-    link = 1 - prior_m0
+    link, fits = 1 - prior_m0, tables.fits
     prior = np.hstack(np.broadcast_arrays(prior_m0, link * (1 - m2_given_link), link * m2_given_link))
-    answers = np.where(tables.is_diagnostic, tables.fits.diagnostic, tables.fits.predictive)
-    return (tables.fits.posterior(prior) * answers).sum(1)
+    has_link = np.array([[0], [1], [1]])
+    answers = tables.asked(
+        diagnostic=fits.diagnostic, predictive=fits.predictive, strength=fits.strength, structure=has_link
+    )
+    return (fits.posterior(prior) * answers).sum(1)
 
 
 def two_structures(tables: TableSet, prior_m0: Array) -> Array:
@@ -44,12 +57,27 @@ def causal_power(tables: TableSet) -> Array:
     return two_structures(tables, np.zeros((1, 1)))
 
 
-NAIVE_BAYES = Model("naive_bayes", "Naive Bayes", naive_bayes)
-CAUSAL_POWER = Model("causal_power", "Bayesian causal power", causal_power)
-TWO_STRUCTURES = Model("two_structures", "Two structures", two_structures, (Parameter("prior_m0", default=0.5),))
+def delta_p(tables: TableSet) -> Array:
+    """P(e+|c+) - P(e+|c-), or the reverse for a preventive cause. A change the other way counts as 0."""
+    n11, n10, n01, n00 = tables.counts.T
+    change = ratio(n11, n11 + n10) - ratio(n01, n01 + n00)
+    return np.maximum(np.where(tables.preventive, -change, change), 0)
+
+
+def cheng_power(tables: TableSet) -> Array:
+    """ΔP over the room that the background leaves: 1 - P(e+|c-), or P(e+|c-) for a preventive cause."""
+    _, _, n01, n00 = tables.counts.T
+    return ratio(delta_p(tables), ratio(np.where(tables.preventive, n01, n00), n01 + n00))
+
+
+NAIVE_BAYES = Model("naive_bayes", "table", naive_bayes, label="Naive Bayes", questions=["diagnostic", "predictive"])
+CAUSAL_POWER = Model("causal_power", "table", causal_power, label="Bayesian causal power")
+TWO_STRUCTURES = Model("two_structures", "table", two_structures, [Parameter("prior_m0", default=0.5)])
 THREE_STRUCTURES = Model(
     "three_structures",
-    "Three structures",
+    "table",
     three_structures,
-    (Parameter("prior_m0", default=1 / 3), Parameter("m2_given_link", default=0.5)),
+    [Parameter("prior_m0", default=1 / 3), Parameter("m2_given_link", default=0.5)],
 )
+DELTA_P = Model("delta_p", "table", delta_p, label="ΔP", questions=["strength"], has_gaps=True)
+CHENG_POWER = Model("cheng_power", "table", cheng_power, label="Cheng's power", questions=["strength"], has_gaps=True)

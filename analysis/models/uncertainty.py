@@ -1,7 +1,7 @@
 """The uncertainty-augmented reasoner of Marchant, Quillien and Chaigneau (2023)."""
 
 from analysis.models.interface import Array, Model, Parameter, ratio
-from analysis.models.queries import QuerySet
+from analysis.models.query_set import QuerySet
 
 
 def uncertainty(joint: Array, queries: QuerySet, p_h: Array, null_base_rate: Array) -> Array:
@@ -19,7 +19,8 @@ def belief(joint: Array, queries: QuerySet, p_h: Array, null_base_rate: Array) -
 
 UNCERTAINTY = Model(
     "uncertainty",
-    "Uncertainty-augmented",
+    "network",
     uncertainty,
-    (Parameter("p_h"), Parameter("null_base_rate", default=0.5)),
+    [Parameter("p_h"), Parameter("null_base_rate", default=0.5)],
+    label="Uncertainty-augmented",
 )

@@ -1,97 +1,77 @@
-"""The methods paragraph of a report."""
-
-import platform
-from importlib.metadata import version
+"""The methods paragraph of a report, worded so that an author can paste it."""
 
 from analysis import __version__
-from analysis.fitting.predictor import INSET
-from analysis.fitting.resampling import MAX_FOLDS
+from analysis.fitting.comparison import LEAST_GAP, LEAST_GAP_PER_ANSWER
+from analysis.fitting.means_verdict import LEAST_GAP as LEAST_RMSE
+from analysis.fitting.response import STRAY
 from analysis.fitting.results import Results
-from analysis.fitting.scores import BIC_TIE, SIGMA_FLOOR
-from analysis.reporting.style import readable
+from analysis.reporting.summary import listed
 
 
-def _design(results: Results) -> str:
-    study = results.data.study
-    if not study.networks:
-        prior = study.structure_prior
-        chosen = (
-            "equal weights" if prior is None else "fitted weights" if isinstance(prior, str) else f"weights {prior}"
+def _sample(results: Results) -> str:
+    data, (low, high) = results.data, results.data.study.scale
+    text = f"{len(data.trials):,} mean ratings"
+    if data.has_participants:
+        text = f"{len(data.trials):,} ratings from {data.trials['participant'].nunique():,} participants"
+    text = f"We analysed {text} ({data.source}), mapped linearly from a scale of {low:g} to {high:g} onto 0-1."
+    if data.receipt.left_out:
+        text += f" Another {len(data.receipt.left_out):,} participant(s) were excluded or gave no usable rating."
+    return text + (
+        f" Each of the {len(results.conditions)} conditions was fitted separately." if results.conditions else ""
+    )
+
+
+def _models(results: Results) -> str:
+    def parameters(model: str) -> str:
+        rows = results.parameters[results.parameters["model"] == model].drop_duplicates("parameter").itertuples()
+        texts = [
+            f"{r.parameter} from {r.low:g} to {r.high:g}"
+            if r.setting == "free"
+            else f"{r.parameter} = {float(r.setting):.3g}"
+            for r in rows
+        ]
+        return f" ({', '.join(texts)})" if texts else ""
+
+    models = [label.partition(" (")[0] + parameters(model) for model, label in results.labels.items()]
+    return f"The models were {listed(models)}. {results.data.study.task.description()}"
+
+
+def _trials(results: Results) -> str:
+    parts = results.parts.values()
+    spread = "followed normal distributions across participants, censored at their bounds"
+    if any(part.population["sd"].isna().all() and len(part.population) for part in parts):
+        spread += " (with no spread where participants gave one rating each)"
+    text = (
+        f"Each model was fitted to every rating by maximising the marginal likelihood, with weak priors. Its free "
+        f"parameters {spread}, and were integrated out by adaptive quasi-Monte Carlo. Ratings, in "
+        f"{len(next(iter(parts)).response_shares)} bins, scattered around the prediction by bounded noise whose shape "
+        "and level varied between participants, as did a rate of lapsing to the midpoint; "
+        f"{STRAY:.0%} were taken to be random. Models were scored by each participant's log likelihood "
+        "under the fit to the others (to first order). A model counted as worse than the best if the 95% interval "
+        f"of its gap, over participants, lay above 0 and the gap exceeded both {LEAST_GAP:g} in all and "
+        f"{LEAST_GAP_PER_ANSWER:g} per rating; otherwise it counted as tied. Intervals for population means used the "
+        "delta method, with the larger of the model-based and sandwich variances."
+    )
+    if len(results.contrasts):
+        text += (
+            " Differences between conditions allowed for participants in both, and were not adjusted for multiplicity."
         )
-        return (
-            "Structure induction (Meder, Mayrhofer & Waldmann, 2009) used uniform priors on all parameters, and a "
-            f"prior over three structures with {chosen}."
-        )
-
-    def setting(kind: str, places: dict[str, float | str]) -> str:
-        texts = {place: value if isinstance(value, str) else f"= {value:.3g}" for place, value in places.items()}
-        if len(set(texts.values())) == 1:
-            return f"{kind} {next(iter(texts.values()))}"
-        return ", ".join(f"{kind}[{place}] {text}" for place, text in texts.items())
-
-    networks = [
-        f"{name} ({section.graph}; {', '.join(setting(*entry) for entry in section.settings.items() if entry[1])})"
-        for name, section in study.networks.items()
-    ]
-    text = f"The noisy-OR networks were {'; '.join(networks)}."
-    if not all(section.is_taught for section in study.networks.values()):
-        text += f" Free values of c, m and b were kept {INSET:f} inside 0 and 1, so that no condition was impossible."
-        text += " Conservatism is measured against the fitted normative model, whose weak links can absorb it."
-    if study.parameters:
-        text += f" The study set {', '.join(f'{name} = {value}' for name, value in study.parameters.items())}."
     return text
 
 
-def headline(results: Results) -> str:
-    """The outcome of one condition, in a sentence or two."""
-    fits = results.group.sort_values("bic", kind="stable")
-    tied = fits.index[fits["delta_bic"] <= BIC_TIE]
-    text = f"Lowest BIC on the {len(results.predictions)} item means: {' tied with '.join(map(readable, tied))}"
-    text += f" (RMSE = {fits['rmse'].iloc[0]:.3f})"
-    if len(tied) < len(fits):
-        text += f", {fits['delta_bic'].iloc[len(tied)]:.1f} below {readable(fits.index[len(tied)])}"
-    for column, words in (("at_bound", "at a bound"), ("unidentified", "not identified")):
-        if flagged := [f"{names} ({readable(model)})" for model, names in results.group[column].items() if names]:
-            text += f". Group estimates {words}: {'; '.join(flagged)}"
-    if len(results.best_models):
-        counts = results.best_models[results.best_models["participants"] > 0].to_numpy()
-        text += ". Lowest BIC by participant: " + ", ".join(
-            f"{' tied with '.join(map(readable, best.split(' = ')))} {count:,}" for best, count in counts
-        )
-    return text + "."
-
-
-def summary(results: Results) -> str:
-    """A line for each condition's outcome, and for each note."""
-    outcomes = [(f"Condition {name}: " if name else "") + headline(part) for name, part in results.parts.items()]
-    return "\n".join([*outcomes, *results.notes])
+_MEANS = (
+    "Each model was fitted to the means by least squares, weighted by their precision where sample sizes or standard "
+    "errors were known. Models were scored by their RMSE on held-out questions, with repeated and mirror-image "
+    "questions held out together. A model counted as worse than the best if the 95% jackknife interval of its gap, "
+    f"over questions, lay above 0 and the gap exceeded {LEAST_RMSE:g}; otherwise it counted as tied. Conclusions "
+    "concern the means, not individuals."
+)
 
 
 def methods(results: Results) -> str:
-    data = results.data
-    low, high = data.study.scale
-    sentences = [f"The data are {data.source}. Ratings from {low:g} to {high:g} were mapped linearly onto 0-1."]
-    fitted = "the item means"
-    if data.has_participants:
-        people = data.table["participant"].nunique()
-        sentences.append(f"The analysis used {people:,} participant(s), with each one's repeated answers averaged.")
-        fitted += " and to each participant"
-    sentences += [
-        _design(results),
-        f"Each model was fitted to {fitted} by least squares, from several starts chosen on a grid.",
-        f"BIC assumes independent normal errors with one fitted SD (at least {SIGMA_FLOOR}), which counts as a "
-        "parameter; n is the number of means fitted.",
-        f"Cross-validation held out one item at a time (in at most {MAX_FOLDS} folds).",
-    ]
+    sentences = [_sample(results), _models(results), _trials(results) if results.data.has_participants else _MEANS]
     if len(results.intervals):
         sentences.append(
-            f"Intervals are 95% percentile intervals from {results.resamples:,} resamples of participants "
-            f"(seed {results.seed})."
+            f"Descriptive least-squares fits have intervals from {results.resamples:,} resamples of participants."
         )
-    sentences += summary(results).splitlines()
-    libraries = ["numpy", "scipy", "pandas"] + ["statsmodels"] * (len(results.anova) > 0)
-    versions = ", ".join(f"{name} {version(name)}" for name in libraries)
-    sentences.append(
-        f"Software: bayesian-causal-reasoning {__version__}, Python {platform.python_version()}, {versions}."
-    )
-    return " ".join(sentences)
+    return " ".join([*sentences, f"The analysis used bayesian-causal-reasoning {__version__} (seed {results.seed})."])

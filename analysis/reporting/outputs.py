@@ -2,6 +2,7 @@
 
 import base64
 import html
+import io
 import json
 from dataclasses import dataclass
 from os import PathLike
@@ -10,9 +11,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.locations import CAPTIONS, new_results_folder
+from analysis.locations import CAPTIONS, link_to, new_results_folder
 from analysis.reporting import tables
-from analysis.reporting.style import MODEL_ONLY, Plot, styled
+from analysis.reporting.style import MODEL_ONLY, Plot, readable, styled
+from analysis.writing import RecordedFolder, place
 
 MAX_TYPESET_ROWS = 2_000
 
@@ -29,16 +31,13 @@ class Shown:
     def __html__(self) -> str:
         if not self.png:
             return self.table
+        # JupyterLab gives a plain image output neither a caption nor alternative text.
         caption, image = html.escape(self.caption), base64.b64encode(self.png).decode()
-        picture = f'<img alt="{caption}" src="data:image/png;base64,{image}">'
-        return f"<figure>{picture}<figcaption>{caption}</figcaption></figure>"
+        picture = f'<img alt="{caption}" width="800" src="data:image/png;base64,{image}">'
+        return f'<figure class="tex2jax_ignore mathjax_ignore">{picture}<figcaption>{caption}</figcaption></figure>'
 
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        if self.png:
-            return {"image/png": base64.b64encode(self.png).decode(), "text/plain": self.caption}, {
-                "image/png": {"width": 800}
-            }
-        return {"text/html": self.table, "text/plain": self.caption}, {}
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/html": self.__html__(), "text/plain": self.caption}
 
 
 class Text(str):
@@ -48,48 +47,81 @@ class Text(str):
         return str(self)
 
 
-class Outputs:
-    """A folder of figures and tables: `folder` if given, and otherwise a new results/NAME."""
+class Collection:
+    """Figures and tables as files in memory.
 
-    def __init__(self, name: str, folder: str | PathLike[str] = "") -> None:
-        self.folder = Path(folder) if folder else new_results_folder(name)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._captions: dict[str, dict[str, str]] = {}
-        if not folder:
-            print(f"Figures and tables go to {self.folder}")
+    `settings` says how the parameters that made them depart from the usual ones, and `decimals` is what CSV
+    files keep: further digits differ between processors.
+    """
 
-    def _write(self, file: str, text: str) -> None:
-        (self.folder / file).write_text(text, encoding="utf-8", newline="\n")
+    def __init__(self, settings: str = "", decimals: int = 6) -> None:
+        self.settings, self.decimals = settings, decimals
+        self.files: dict[str, bytes] = {}
+        self.captions: dict[str, dict[str, str]] = {}
 
-    def _record(self, name: str, kind: str, caption: str, source: str) -> str:
-        caption = f"{caption} Data: {source}."
-        self._captions[name] = {"kind": kind, "caption": caption}
-        self._write(CAPTIONS, json.dumps(self._captions, indent=1) + "\n")
-        return caption
+    def _keep(self, name: str, entry: dict[str, str], files: dict[str, bytes]) -> None:
+        self.captions[name] = entry
+        self.files |= files | {CAPTIONS: (json.dumps(self.captions, indent=1) + "\n").encode()}
+
+    def _caption(self, caption: str, source: str) -> str:
+        return f"{caption} Data: {source}." + (f" Settings: {self.settings}." if self.settings else "")
+
+    def _csv(self, table: pd.DataFrame, source: str) -> bytes:
+        stated = {"source": source} | ({"settings": self.settings} if self.settings else {})
+        return tables.to_csv(table.assign(**stated), self.decimals).encode()
 
     @styled
-    def figure(self, name: str, plot: Plot, caption: str) -> Shown:
+    def figure(self, name: str, plot: Plot, caption: str, title: str = "") -> Shown:
         """Save NAME.png, NAME.pdf and, if it plots numbers, NAME.csv."""
-        png = self.folder / f"{name}.png"
-        plot.figure.savefig(png, dpi=200, metadata={"Software": None})
-        plot.figure.set_layout_engine("none")  # the layout is solved; solving it again would draw twice
-        plot.figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None, "Creator": None, "Producer": None})
+        figure, png, pdf = plot.sign(self.settings), io.BytesIO(), io.BytesIO()
+        figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
+        figure.set_layout_engine("none")  # the layout is solved; solving it again would draw twice
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
+        files = {f"{name}.png": png.getvalue(), f"{name}.pdf": pdf.getvalue()}
         if plot.numbers is not None:
-            self._write(f"{name}.csv", tables.to_csv(plot.numbers.assign(source=plot.source)))
-        return Shown(name, self._record(name, "figure", caption, plot.source), png=png.read_bytes())
+            files[f"{name}.csv"] = self._csv(plot.numbers, plot.source)
+        caption = self._caption(caption, plot.source)
+        self._keep(name, {"kind": "figure", "title": title or readable(name).capitalize(), "caption": caption}, files)
+        return Shown(name, caption, png=png.getvalue())
 
-    def table(self, name: str, table: pd.DataFrame, caption: str, source: str = MODEL_ONLY) -> Shown:
-        """Save NAME.csv and, unless it is too long to typeset, NAME.md and NAME.tex."""
-        table = table.reset_index() if any(table.index.names) else table
-        caption = self._record(name, "table" if len(table) <= MAX_TYPESET_ROWS else "long table", caption, source)
-        self._write(f"{name}.csv", tables.to_csv(table.assign(source=source)))
-        if len(table) > MAX_TYPESET_ROWS:
-            return Shown(
-                name,
-                caption,
-                table=f"<p>{html.escape(caption)} Its {len(table):,} rows are in {name}.csv.</p>",
-            )
-        table = table.loc[:, (table.notna() & table.ne("")).any()] if len(table) else table
-        self._write(f"{name}.md", tables.to_markdown(table, caption))
-        self._write(f"{name}.tex", tables.to_latex(table, caption))
-        return Shown(name, caption, table=tables.to_html(table, caption))
+    def table(
+        self,
+        name: str,
+        table: pd.DataFrame,
+        caption: str,
+        source: str = MODEL_ONLY,
+        title: str = "",
+        shown: pd.DataFrame | None = None,
+    ) -> Shown:
+        """Save NAME.csv and, unless it is too long to typeset, NAME.md and NAME.tex, as `shown` if that is narrower."""
+        caption, shown = self._caption(caption, source), table if shown is None else shown
+        files, kind = {f"{name}.csv": self._csv(table, source)}, "table"
+        if len(shown) > MAX_TYPESET_ROWS:
+            kind, page = "long table", f"<p>{html.escape(caption)} Its {len(table):,} rows are in {name}.csv.</p>"
+        else:
+            shown = shown.loc[:, (shown.notna() & shown.ne("")).any()] if len(shown) else shown
+            files[f"{name}.md"] = tables.to_markdown(shown, caption).encode()
+            files[f"{name}.tex"] = tables.to_latex(shown, caption).encode()
+            page = tables.to_html(shown, caption)
+        self._keep(name, {"kind": kind, "title": title or readable(name).capitalize(), "caption": caption}, files)
+        return Shown(name, caption, table=page)
+
+
+class Outputs(Collection):
+    """A folder of figures and tables: `folder` if given, and otherwise a new results/NAME.
+
+    It replaces what an earlier run saved there, and refuses to replace anything else.
+    """
+
+    def __init__(self, name: str, folder: str | PathLike[str] = "", settings: str = "", decimals: int = 6) -> None:
+        super().__init__(settings, decimals)
+        self.folder = Path(folder) if folder else new_results_folder(name)
+        RecordedFolder(self.folder).check([CAPTIONS])
+        if (self.folder / CAPTIONS).exists():
+            self.captions = json.loads((self.folder / CAPTIONS).read_bytes())
+        if not folder:
+            print(f"Figures and tables go to {link_to(self.folder)}")
+
+    def _keep(self, name: str, entry: dict[str, str], files: dict[str, bytes]) -> None:
+        super()._keep(name, entry, files)
+        place(RecordedFolder(self.folder).changes({name: files, CAPTIONS: {CAPTIONS: self.files[CAPTIONS]}}))

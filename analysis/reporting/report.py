@@ -1,35 +1,25 @@
-"""One self-contained report.html, with its figures and tables beside it."""
+"""One self-contained report.html that names no participant, with its figures and tables beside it."""
 
+import html
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import jinja2
 import pandas as pd
 
-from analysis.fitting.anova import is_factorial
+from analysis.fitting.parameters import unusual_settings
 from analysis.fitting.results import Results
-from analysis.locations import REPORT, check_no_report, new_results_folder, place
-from analysis.reporting import fit_plots, meder
-from analysis.reporting.methods import headline, methods
-from analysis.reporting.outputs import Outputs, Shown
+from analysis.locations import REPORT, link_to, new_results_folder
+from analysis.progress import progress
+from analysis.reporting import fit_plots, verdict_plots, views
+from analysis.reporting.contents import FIGURES, TABLES, check_report_folder
+from analysis.reporting.methods import methods
+from analysis.reporting.outputs import Collection, Shown
+from analysis.reporting.summary import paragraphs
+from analysis.writing import check_free, place
 
-_CAPTIONS = {
-    "group_fits": "Fits to the item means. cv_rmse is the error on held-out items, and cv_structure_rmse on held-out "
-    "structures. Distrust an estimate that is listed under at_bound or unidentified.",
-    "intervals": "95% bootstrap intervals over participants for the group fits. They are unreliable at a bound.",
-    "structure_folds": "Estimates without each structure, and the error on that structure.",
-    "best_models": "How many participants each model fits best, by BIC. Models joined by = are tied.",
-    "at_group_estimates": "Participants whom each model fits better or worse than the baseline (by RMSE), with "
-    "both held at the group's estimates.",
-    "effects": "Effects in the means (observed, with a 95% interval if resampled) and in each model's group fit. "
-    "'Given present' and 'given absent' are the states of the variables that should screen off.",
-    "anova": "Two-way ANOVAs of the ratings. Within-subject tests assume sphericity, and leave out participants "
-    "with incomplete ratings.",
-    "predictions": "Item means on the 0-1 scale, and each model's predictions at the group's estimates.",
-    "participant_fits": "Fits to each participant.",
-}
+MAX_DRAWN_CONDITIONS = 8
 
 
 @dataclass
@@ -44,7 +34,11 @@ class Report:
         return [shown for shown in self.shown.values() if shown.png]
 
     def __repr__(self) -> str:
-        return f"Report({str(self.folder / REPORT)!r})"
+        return f"Report({link_to(self.folder / REPORT)!r})"
+
+    def _repr_html_(self) -> str:
+        address = html.escape(link_to(self.folder / REPORT))
+        return f'Open the report: <a href="{address}" target="_blank">{address}</a>'
 
 
 def _flag_counts(results: Results) -> pd.DataFrame:
@@ -60,64 +54,68 @@ def _flag_counts(results: Results) -> pd.DataFrame:
     )
 
 
-def _tables(results: Results, out: Outputs) -> list[Shown]:
-    data = results.data
-    tables = [("receipt", data.receipt.table(), "What was read, and what became of it.")]
-    if data.receipt.left_out:
-        left_out = pd.DataFrame(data.receipt.left_out.items(), columns=["participant", "reason"])
-        tables.append(("left_out", left_out, "Participants with no usable answer."))
-    tables += [(name, table, _CAPTIONS[name]) for name, table in results.tables().items() if len(table)]
+def _tables(results: Results, out: Collection) -> list[Shown]:
+    data, receipt = results.data, results.data.receipt
+    tables = {"receipt": (receipt.table(with_names=True), receipt.table())}
+    if receipt.left_out:
+        left_out = pd.DataFrame(receipt.left_out.items(), columns=["participant", "reason"])
+        tables["left_out"] = left_out, left_out
+    tables |= {name: (table, views.narrow(name, results)) for name, table in results.tables().items() if len(table)}
     if data.has_participants:
-        caption = "The individual fits in brief, with how many have an estimate at a bound or not identified."
-        tables.append(("participant_summary", _flag_counts(results), caption))
+        tables["participant_summary"] = (_flag_counts(results),) * 2
     else:
-        empty = pd.DataFrame(columns=["participant", "model", "rmse", "bic"])
-        tables.append(("participant_fits", empty, "Condition means have no participants to fit."))
-    return [out.table(*table, data.source) for table in tables]
+        tables["participant_fits"] = (pd.DataFrame(columns=["participant", "model", "rmse", "bic"]),) * 2
+    return [out.table(name, table, TABLES[name], data.source, shown=shown) for name, (table, shown) in tables.items()]
 
 
-def _figures(results: Results, out: Outputs, suffix: str) -> list[Shown]:
+def _condition_pages(results: Results, out: Collection, suffix: str, is_drawn: bool) -> dict[str, Shown]:
+    """One condition's figures, and its means by the design's factors."""
     plots = {
-        "models_against_means": (
-            fit_plots.against_people(results),
-            "Item means (± SEM) against the group fits. Dashed: identity. Solid: regression (95% band).",
-        ),
-        "item_means": (fit_plots.item_bars(results), "Each item's mean (± SEM) and the models' predictions."),
+        "best_model": verdict_plots.best_model,
+        "models_against_means": fit_plots.against_people,
+        "item_means": fit_plots.item_bars,
+        **({"effect_sizes": fit_plots.effect_sizes} if len(results.effects) else {}),
+        **({"individual_fits": fit_plots.individual_fits} if len(results.participant_fits) else {}),
     }
-    if len(results.effects):
-        plots["effect_sizes"] = (
-            fit_plots.effect_sizes(results),
-            "Effects in the data and in each model's group fit.",
-        )
-    if len(results.participant_fits):
-        caption = "The spread of individual fits. Estimates that a participant's answers do not identify are left out."
-        plots["individual_fits"] = fit_plots.individual_fits(results), caption
-    shown = [out.figure(name + suffix, *plot) for name, plot in plots.items()]
-    if not results.data.study.networks and is_factorial(cells := meder.ratings(results.data)):
-        caption = "Mean ratings (SEM) on the study's scale, laid out as Meder et al.'s Tables 2 and 4."
-        shown.append(out.table("ratings" + suffix, meder.ratings_table(cells), caption, results.data.source))
+    data, start = results.data, f"{fit_plots.heading(results)}. " if suffix else ""
+    shown = {
+        name: out.figure(name + suffix, plot(results), start + FIGURES[name])
+        for name, plot in plots.items()
+        if is_drawn
+    }
+    if len(cells := data.study.task.cross_table(data.rated_means)):
+        shown["ratings"] = out.table("ratings" + suffix, cells, start + TABLES["ratings"], data.source)
     return shown
 
 
-def write_report(results: Results, output: str | PathLike[str] = "") -> Report:
+def write_report(results: Results, output: str | PathLike[str] = "", decimals: int = 6) -> Report:
     """Write report.html, figures and tables to `output`, or to a new folder under results/.
 
     Nothing is overwritten: a folder that already holds one of the files is refused.
     """
-    if output:
-        check_no_report(Path(output))
-    with TemporaryDirectory() as staging:
-        out = Outputs("", staging)
-        tables = {shown.name: shown for shown in _tables(results, out)}
-        parts = [
-            (name, headline(part), _figures(part, out, f"_{number}" if results.conditions else ""))
-            for number, (name, part) in enumerate(results.parts.items(), start=1)
-        ]
-        pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
-        page = pages.get_template("report.html.jinja").render(
-            results=results, tables=tables, parts=parts, methods=methods(results)
+    check_report_folder(output)
+    out = Collection(unusual_settings(results.data.study, results.labels), decimals)
+    shown = {table.name: table for table in _tables(results, out)}
+    if len(results.conditions) > 1:
+        shown["conditions"] = out.figure(
+            "conditions", verdict_plots.conditions_overlaid(results), FIGURES["conditions"]
         )
-        (out.folder / REPORT).write_text(page + "\n", encoding="utf-8", newline="\n")
-        folder = Path(output) if output else new_results_folder("fit")
-        place({folder / file.name: file.read_bytes() for file in out.folder.iterdir()}, overwrite=False)
-    return Report(folder, tables | {shown.name: shown for _, _, figures in parts for shown in figures})
+    is_drawn, parts = len(results.parts) <= MAX_DRAWN_CONDITIONS, []
+    with progress("Drawing", len(results.parts)) as bar:
+        for number, part in enumerate(results.parts.values(), start=1):
+            parts.append(_condition_pages(part, out, f"_{number}" if results.conditions else "", is_drawn))
+            bar.update()
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+    page = pages.get_template("report.html.jinja").render(
+        results=results,
+        shown=shown,
+        parts=parts,
+        is_drawn=is_drawn,
+        paragraphs=paragraphs(results),
+        methods=methods(results),
+    )
+    files = out.files | {REPORT: (page + "\n").encode()}
+    folder = Path(output) if output else new_results_folder("fit")
+    check_free(folder, files)
+    place({folder / name: content for name, content in files.items()})
+    return Report(folder, shown | {entry.name: entry for part in parts for entry in part.values()})

@@ -2,13 +2,16 @@
 
 import html
 import re
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from analysis.models.interface import Array
 from analysis.reporting.markdown import markdown_text
 
-_DECIMALS = {"bic": 1, "delta_bic": 1, "F": 2, "chain_length": 2, "beta": 2, "n": 0}
+_DECIMALS = {"bic": 1, "delta_bic": 1, "F": 2, "chain_length": 2, "beta": 2, "n": 0, "rating": 1}
 _LONG_TABLE_ROWS = 25
 _FORMULA = r"^(?=\s*[=+\-@])(?![+-]?\d*\.?\d+$)"
 _LATEX = str.maketrans(
@@ -25,9 +28,16 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
         "−": "$-$",
         "×": r"$\times$",
+        "Δ": r"$\Delta$",
+        "β": r"$\beta$",
         "\n": " ",
     }
 )
+
+
+def _rounded(values: Any, decimals: int) -> Any:
+    """In two steps, so that a value on the edge, such as .0625, falls the same way on every processor."""
+    return np.round(np.round(values, decimals + 4), decimals) + 0.0
 
 
 def _cell(column: str, value: Any) -> str:
@@ -38,80 +48,77 @@ def _cell(column: str, value: Any) -> str:
     if column == "p" and value < 0.001:
         return "< 0.001"
     decimals = 4 if "rmse" in column.lower() else _DECIMALS.get(column, 3)
-    return f"{value:z.{decimals}f}"
+    return f"{_rounded(value, decimals):.{decimals}f}"
 
 
-def _rows(table: pd.DataFrame) -> list[list[str]]:
-    """The header and the rounded cells."""
-    header = [str(name) for name in table]
-    return [
-        header,
-        *([_cell(*cell) for cell in zip(header, row, strict=True)] for row in table.itertuples(False)),
-    ]
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    return table.reset_index() if any(table.index.names) else table
 
 
 def _numeric(table: pd.DataFrame) -> list[bool]:
     return [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
 
 
-def to_csv(table: pd.DataFrame) -> str:
+def _texts(table: pd.DataFrame, escape: Callable[[str], str], rule: str = "") -> pd.DataFrame:
+    """The rounded and escaped cells. In a MultiIndex, rows form groups, and each is named once, after a `rule`."""
+    flat = _flat(table)
+    cells = [[escape(_cell(str(name), value)) for value in values] for name, values in flat.items()]
+    if table.index.nlevels > 1:
+        cells[0] = [name if is_first else "" for name, is_first in zip(cells[0], _starts_group(table), strict=True)]
+    cells[0][1:] = [
+        rule * is_first + name for name, is_first in zip(cells[0][1:], _starts_group(table)[1:].tolist(), strict=True)
+    ]
+    return pd.DataFrame(zip(*cells, strict=True), columns=[escape(str(name)) for name in flat], dtype=object)
+
+
+def _starts_group(table: pd.DataFrame) -> Array:
+    names = pd.Series(table.index.get_level_values(0))
+    return names.ne(names.shift()).to_numpy() & (table.index.nlevels > 1)
+
+
+def to_csv(table: pd.DataFrame, decimals: int = 6) -> str:
     """With an apostrophe before any text that a spreadsheet would run as a formula."""
-    safe = table.rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
-    for name, numeric in zip(safe, _numeric(table), strict=True):
+    safe = _flat(table).rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
+    for name, numeric in zip(safe, _numeric(safe), strict=True):
         if not numeric:
             safe[name] = safe[name].map(
                 {text: re.sub(_FORMULA, "'", str(text)) for text in safe[name].dropna().unique()}
             )
-        elif name != "p" and safe[name].dtype == float:
-            safe[name] = safe[name].round(10) + 0.0
-    return safe.to_csv(index=False, float_format="%.10g", lineterminator="\n")
+        elif name == "p":
+            safe[name] = safe[name].map(lambda p: float(f"{p:.{decimals}g}"))
+        elif safe[name].dtype == float:
+            safe[name] = _rounded(safe[name], decimals)
+    return safe.to_csv(index=False, float_format="%.12g", lineterminator="\n")
 
 
 def to_markdown(table: pd.DataFrame, caption: str) -> str:
-    header, *body = ([markdown_text(cell) for cell in row] for row in _rows(table))
-    rule = ["--:" if numeric else "---" for numeric in _numeric(table)]
-    return "".join([f"{markdown_text(caption)}\n\n", *(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))])
+    texts = _texts(table, markdown_text)
+    rule = ["--:" if numeric else "---" for numeric in _numeric(_flat(table))]
+    rows = [texts.columns, rule, *texts.to_numpy()]
+    return "".join([f"{markdown_text(caption)}\n\n", *(f"| {' | '.join(row)} |\n" for row in rows)])
 
 
 def to_latex(table: pd.DataFrame, caption: str) -> str:
     """Needs the booktabs package, and longtable for long tables."""
-    rows = _rows(table)
-    header, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
-    widths = [max(map(len, column)) for column in zip(*rows[1:], strict=True)] or [0] * table.shape[1]
-    kinds = zip(_numeric(table), widths, strict=True)
-    columns = "".join("r" if numeric else r"p{0.3\linewidth}" if width > 40 else "l" for numeric, width in kinds)
-    title = rf"\caption{{{caption.translate(_LATEX)}}}"
-    if len(body) > _LONG_TABLE_ROWS:
-        top = [
-            rf"\begin{{longtable}}{{{columns}}}",
-            title + r" \\",
-            r"\toprule",
-            header,
-            r"\midrule",
-            r"\endhead",
-        ]
-        return "\n".join([*top, *body, r"\bottomrule", r"\end{longtable}", ""])
-    top = [
-        r"\begin{table}",
-        r"\centering",
-        title,
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-    ]
-    return "\n".join([*top, *body, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    texts = _texts(table, lambda text: text.translate(_LATEX), r"\addlinespace ")
+    wide = [max(map(len, column), default=0) > 40 for column in texts.to_numpy().T]
+    kinds = zip(_numeric(_flat(table)), wide, strict=True)
+    is_long = len(texts) > _LONG_TABLE_ROWS
+    return texts.style.hide().to_latex(
+        column_format="".join("r" if numeric else r"p{0.25\linewidth}" if long else "l" for numeric, long in kinds),
+        caption=caption.translate(_LATEX),
+        hrules=True,
+        environment="longtable" if is_long else "table",
+        position_float=None if is_long else "centering",
+    )
 
 
 def to_html(table: pd.DataFrame, caption: str) -> str:
-    sides = [f' style="text-align:{"right" if numeric else "left"}"' for numeric in _numeric(table)]
-
-    def line(tag: str, row: list[str]) -> str:
-        cells = (f"<{tag}{side}>{html.escape(cell)}</{tag}>" for side, cell in zip(sides, row, strict=True))
-        return f"<tr>{''.join(cells)}</tr>"
-
-    header, *body = _rows(table)
-    return (
-        f'<div class="table tex2jax_ignore mathjax_ignore"><p>{html.escape(caption)}</p>\n<table>\n'
-        f"<thead>{line('th', header)}</thead>\n<tbody>{''.join(line('td', row) for row in body)}</tbody></table></div>"
-    )
+    texts = _texts(table, html.escape)
+    sides = ["right" if numeric else "left" for numeric in _numeric(_flat(table))]
+    # Notebooks keep no style sheet, so each cell carries its own side.
+    aligned = [f'<div style="text-align:{side}">{{}}</div>'.format for side in sides]
+    headers = [align(name.replace("_", " ")) for align, name in zip(aligned, texts, strict=True)]
+    body = texts.set_axis(headers, axis=1).to_html(index=False, escape=False, border=0, formatters=aligned)
+    body = re.sub(r"\n +", "", body)
+    return f'<div class="table tex2jax_ignore mathjax_ignore"><p>{html.escape(caption)}</p>{body}</div>'

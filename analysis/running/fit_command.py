@@ -1,33 +1,51 @@
-"""`python -m analysis fit`: the fitting notebook, run on a researcher's files."""
+"""The `fit` command: the fitting notebook, run on a researcher's files."""
 
+import csv
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from analysis.errors import InputError
-from analysis.locations import NOTEBOOKS, REPORT, check_no_report, new_results_folder, place
-from analysis.running.execution import Job, Runner, cleaned, failure
+from analysis.locations import NOTEBOOKS, REPORT, new_results_folder, not_found
+from analysis.reporting.contents import NOTEBOOK, check_report_folder
+from analysis.running.executed import cleaned, failure
+from analysis.running.execution import Job, Runner
 from analysis.running.parameters import OUTPUT, Notebook
+from analysis.running.publishing import uninterrupted
+from analysis.writing import check_free, place
 
 FIT_NOTEBOOK = "03_fit_your_study.ipynb"
+_MAX_LISTED_FILES = 10
 
 
-def run_fit(study: str, files: Sequence[str], output: str | None, options: dict[str, int]) -> str:
-    """Write the report and the executed notebook, and return the receipt and where the report is."""
-    for path in (study, *files):
-        if not path or not Path(path).exists():
-            raise InputError(f"{path}: there is no such file or folder. Check the name and the working folder.")
-    if output:
-        check_no_report(Path(output))
-    shown = {"study_file": study, "files": list(files), **options}
+def run_fit(
+    study: str, files: Sequence[str], models: Sequence[str], output: str | None, options: dict[str, int]
+) -> str:
+    """Write the report and the executed notebook, and return the outcome and where the report is."""
+    for name in (study, *files, *(name for name in models if name.endswith(".py"))):
+        if not name or not (Path(name).exists() or "*" in name):
+            raise not_found(Path(name)) if name else InputError("A file's name is empty.")
+    check_report_folder(output, NOTEBOOK)
+    given = {"study_file": study, "files": list(files), "models": list(models), **options}
+    # The notebook may be mailed, and a data file's name may be a participant's id.
+    shown = given | {"study_file": Path(study).name, "models": [Path(name).name for name in models]}
+    shown["files"] = [f"({len(files)} name(s) withheld)"] if files else []
     with TemporaryDirectory() as scratch:
         staged = Path(scratch) / "report"
-        job = Job(Notebook.load(NOTEBOOKS / FIT_NOTEBOOK), shown | {OUTPUT: str(staged)})
+        job = Job(Notebook.load(NOTEBOOKS / FIT_NOTEBOOK), given | {OUTPUT: str(staged)})
         Runner(Path(scratch)).run([job])
         if job.failure:
             raise InputError(job.failure) if job.bad_input else failure(job, Path(output) if output else None)
-        contents = {file.name: file.read_bytes() for file in staged.iterdir()} | {"fit.ipynb": cleaned(job, shown)}
+        contents = {file.name: file.read_bytes() for file in staged.iterdir()}
+        contents[NOTEBOOK] = cleaned(job, shown, "", private=True)
     folder = Path(output) if output else new_results_folder(Path(study).stem)
-    place({folder / name: content for name, content in contents.items()}, overwrite=False)
+    with uninterrupted():
+        check_free(folder, contents)
+        place({folder / name: content for name, content in contents.items()})
+    receipt = [
+        f"{entry}: {value}" for entry, value, *_ in csv.reader(contents["receipt.csv"].decode().splitlines()[1:])
+    ]
+    named = [line for line in receipt if line.startswith("Left out, ")][_MAX_LISTED_FILES:]
+    receipt = [*receipt[: len(receipt) - len(named)], *[f"...and {len(named)} more, in receipt.csv"] * bool(named)]
     printed = [o.text for cell in job.executed.cells for o in cell.get("outputs", ()) if o.get("name") == "stdout"]
-    return f"{''.join(printed)}Report: {folder / REPORT}"
+    return "\n".join([*receipt, "", f"{''.join(printed)}Report: {folder / REPORT}"])

@@ -1,8 +1,11 @@
 """A notebook's parameters, checked before any kernel starts."""
 
 import ast
+import json
 import math
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -40,6 +43,15 @@ class Notebook:
             raise InputError(f"{path} is not a readable notebook: {error}") from None
         cells = [cell.source for cell in node.cells if "parameters" in cell.metadata.get("tags", ())]
         return cls(path, saved, node, _literals("\n".join(cells), path))
+
+
+def heading_of(path: Path) -> str:
+    """A notebook's first heading, or its name if it has none or cannot be read."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        for cell in json.loads(path.read_bytes())["cells"]:
+            if cell["cell_type"] == "markdown" and (found := re.match(r"# (.+)", "".join(cell["source"]))):
+                return found[1]
+    return path.stem
 
 
 def _literals(source: str, path: Path) -> dict[str, Any]:

@@ -1,44 +1,71 @@
 """What a successful rebuild writes into a figures folder."""
 
 import json
+import re
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.errors import NotebookFailed
 from analysis.locations import CAPTIONS, REPORT
-from analysis.reporting.gallery import Manifest, index_files
+from analysis.running.gallery import INDEX_FILES, Manifest, index_files
+from analysis.writing import RECORD, Changes, RecordedFolder
 
-_SUFFIXES = (".png", ".pdf", ".csv", ".md", ".tex")
-
-
-def _files(manifest: Manifest, figures: Path) -> set[Path]:
-    names = [name for entries in manifest.values() for name in entries]
-    return {
-        file for name in names for suffix in _SUFFIXES if (file := figures / (name + suffix)).is_relative_to(figures)
-    }
+GALLERY = "gallery"
+_PAPERS_OWN = re.compile(r"\w+_(figure|table)\d+(\.\w+)?")
 
 
-def figure_files(staged: dict[str, Path], figures: Path, known: set[str]) -> tuple[dict[Path, bytes], set[Path]]:
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Publishing takes a moment, and stopping halfway would mix old files with new."""
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def subfolder(notebook: str, staged: Path) -> str:
+    """Where in figures/ a notebook's outputs go, apart from a paper's own figures and tables."""
+    return "report/" if (staged / REPORT).exists() else f"{notebook}/"
+
+
+def check_figures_folder(figures: Path, expected: list[str]) -> None:
+    RecordedFolder(figures).check([*INDEX_FILES, CAPTIONS, *expected])
+
+
+def figure_changes(staged: dict[str, Path], figures: Path, headings: dict[str, str]) -> Changes:
     """The files to write into `figures`, and those of earlier builds that nothing makes any more.
 
-    `staged` holds each rebuilt notebook's output folder. The other `known` notebooks keep their entries.
+    `staged` holds each rebuilt notebook's output folder. Other notebooks in `headings` keep their entries.
     """
-    earlier: Manifest = json.loads((figures / CAPTIONS).read_bytes()) if (figures / CAPTIONS).exists() else {}
-    kept = {notebook: entries for notebook, entries in earlier.items() if notebook in known - set(staged)}
-    manifest, files = dict(kept), {}
-    for notebook, folder in staged.items():
-        # A report's files have general names, so they get a folder of their own.
-        prefix = "report/" if (folder / REPORT).exists() else ""
-        captions = json.loads((folder / CAPTIONS).read_bytes()) if (folder / CAPTIONS).exists() else {}
-        manifest[notebook] = {prefix + name: entry for name, entry in captions.items()}
-        for file in folder.rglob("*"):
-            if file.is_file() and file.name != CAPTIONS:
-                if (target := figures / prefix / file.relative_to(folder)) in files:
-                    raise NotebookFailed(f"{notebook} and another notebook both save {file.name}. Rename one.")
-                files[target] = file.read_bytes()
+    folder = RecordedFolder(figures)
+    has_captions = CAPTIONS in folder.ours and (figures / CAPTIONS).exists()
+    earlier: Manifest = json.loads((figures / CAPTIONS).read_bytes()) if has_captions else {}
+    manifest = {notebook: entries for notebook, entries in earlier.items() if notebook in headings}
+    written: dict[str, dict[str, bytes]] = {notebook: {} for notebook in folder.written if notebook not in headings}
+    files: dict[str, bytes] = {}
+    for notebook, source in staged.items():
+
+        def placed(name: str, inside: str = subfolder(notebook, source)) -> str:
+            return name if _PAPERS_OWN.fullmatch(name) else inside + name
+
+        captions = json.loads((source / CAPTIONS).read_bytes()) if (source / CAPTIONS).exists() else {}
+        manifest[notebook] = {placed(name): entry for name, entry in captions.items()}
+        made = [file for file in source.rglob("*") if file.is_file() and file.name not in (CAPTIONS, RECORD)]
+        written[notebook] = {placed(file.relative_to(source).as_posix()): file.read_bytes() for file in made}
+        others = {
+            name for other, names in folder.written.items() if other in headings.keys() - staged for name in names
+        }
+        for name in written[notebook].keys() & (files.keys() | others):
+            raise NotebookFailed(f"{notebook} and another notebook both save {name}. Rename one.")
+        files |= written[notebook]
 
     def read(name: str) -> str:
-        return (files.get(figures / name) or (figures / name).read_bytes()).decode()
+        return (files.get(name) or (figures / name).read_bytes()).decode()
 
-    texts = index_files(manifest, read) | {CAPTIONS: json.dumps(dict(sorted(manifest.items())), indent=1) + "\n"}
-    files |= {figures / name: text.encode() for name, text in texts.items()}
-    return files, _files(earlier, figures) - _files(kept, figures) - set(files)
+    manifest = dict(sorted(manifest.items()))
+    texts = index_files(manifest, headings, read) | {CAPTIONS: json.dumps(manifest, indent=1) + "\n"}
+    return folder.changes(written | {GALLERY: {name: text.encode() for name, text in texts.items()}})

@@ -1,48 +1,17 @@
 """From rows as a tool exports them to one row per answer."""
 
+import json
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError, suggest
-from analysis.studies import exports
+from analysis.errors import InputError
 from analysis.studies.cells import Cells
 from analysis.studies.sheets import MAX_ROWS, as_categories
 from analysis.studies.study import Study
-from analysis.studies.text import cell_text, fold, number
-
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", ".", "-"}
-
-
-def comparable(text: str) -> str:
-    """Folded text, with 1.0 the same as 1."""
-    value = number(text)
-    return fold(text) if value is None else cell_text(value)
-
-
-def drop_unwanted_rows(cells: Cells, study: Study) -> None:
-    """Leave out Qualtrics' previews and unfinished responses, and rows that [keep] does not list."""
-    qualtrics = cells.frame["qualtrics"]
-    if qualtrics.any():
-        checks = [
-            ("status", exports.QUALTRICS_PREVIEWS, "Qualtrics preview or test"),
-            ("distributionchannel", exports.QUALTRICS_PREVIEWS, "Qualtrics preview or test"),
-            ("status", exports.QUALTRICS_SPAM, "marked as spam by Qualtrics"),
-            (
-                "finished",
-                set() if study.keep_unfinished else exports.QUALTRICS_UNFINISHED,
-                "unfinished response",
-            ),
-        ]
-        for column, flagged, reason in checks:
-            cells.drop(cells.frame["qualtrics"].to_numpy() & cells.among(f"export:{column}", flagged), reason)
-    for name, values in study.keep.items():
-        codes, found = cells.distinct([f"keep:{name}"], comparable)
-        for value in values:
-            if comparable(value) not in found:
-                if not set(map(comparable, values)) & set(found):
-                    raise InputError(f"keep.{name}: no row has the value {value!r}. {suggest(value, found)}")
-                cells.receipt.lines[f"Listed under [keep] but never found: {name}"] = value
-        cells.drop(~np.isin(found, list(map(comparable, values)))[codes], f"{name} is not listed under [keep]")
+from analysis.text import MISSING, cell_text, comparable, fold, number
 
 
 def melt(cells: Cells, study: Study) -> None:
@@ -64,38 +33,61 @@ def melt(cells: Cells, study: Study) -> None:
     cells.unit = "Cells"
 
 
+def unwrapped(rating: str) -> str:
+    """PsychoPy saves a key press as a list: ['8'] is 8, and [] is no answer."""
+    return rating[1:-1].strip(" '\"") if rating[:1] == "[" and rating[-1] == "]" and "," not in rating else rating
+
+
+def _leaves(answers: dict[str, Any], path: str = "") -> Iterator[tuple[str, str, str]]:
+    """Each answer in a JSON object, however deep: its key, its dotted path and its text."""
+    for key, value in answers.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{path}{key}.")
+        else:
+            yield fold(key), fold(path + key), "" if value is None else cell_text(value).strip()
+
+
 def unpack_json(cells: Cells, study: Study) -> None:
-    """Turn each JSON cell into a row per answer that the study names; its other answers go no further."""
-    if not any(text.startswith("{") for text in cells.frame["rating"].cat.categories):
+    """Turn each cell such as {"Q0": "65"} into a row per answer that the study names; the rest go no further."""
+    if cells.frame.empty or not any(text.startswith("{") for text in cells.frame["rating"].cat.categories):
         return
     named = {fold(name) for name in study.items}
-    asking = "query" if study.networks else "question"
 
-    def unpack(rating: str, item: str, asked: str) -> list[tuple[str, str]]:
-        answers = exports.json_answers(rating)
+    def unpack(rating: str, item: str, *asked: str) -> list[tuple[str, str]]:
+        try:
+            answers = list(_leaves(json.loads(rating))) if rating.startswith("{") else None
+        except (ValueError, RecursionError):
+            answers = None
         if answers is None:
             return [(item, rating)]
-        if by_item := [(key, answer) for key, answer in answers.items() if key in named]:
+        if by_item := [(path if path in named else key, text) for key, path, text in answers if {key, path} & named]:
+            if len(dict(by_item)) < len(by_item):
+                paths = ", ".join(path for key, path, _ in answers if key in named)
+                raise InputError(f"nested answers share a name. List them under [items] by their paths: {paths}.")
             return by_item
-        if fold(item) in MISSING and fold(asked) in MISSING:
+        if all(fold(text) in MISSING for text in (item, *asked)):
             return [("", "")]
-        if study.json_key is not None and fold(study.json_key) in answers:
-            return [(item, answers[fold(study.json_key)])]
-        if len(answers) > 1 or study.json_key is not None:
-            raise InputError(f'the cell holds the answers {", ".join(answers)}. Choose one with json_key = "NAME".')
-        return [(item, next(iter(answers.values()), ""))]
+        chosen = [text for key, path, text in answers if study.json_key is None or fold(study.json_key) in (key, path)]
+        if len(chosen) > 1 or (answers and not chosen):
+            paths = ", ".join(path for _, path, _ in answers)
+            raise InputError(f'the cell holds the answers {paths}. Choose one with json_key = "NAME".')
+        return [(item, chosen[0] if chosen else "")]
 
-    codes, unpacked = cells.distinct(["rating", "item", asking], unpack)
+    codes, unpacked = cells.distinct(["rating", *_asking(study)], unpack)
     items, ratings = zip(*(pair for code in codes for pair in unpacked[code]), strict=True)
     rows = np.repeat(np.arange(len(codes)), np.array(list(map(len, unpacked)))[codes])
     cells.receipt.count("Rows added for JSON cells with several answers", len(rows) - len(codes))
     cells.frame = cells.frame.iloc[rows].assign(item=as_categories(items), rating=as_categories(ratings))
 
 
+def _asking(study: Study) -> list[str]:
+    """The columns that say what was asked. A structure or a direction may stand on any row."""
+    return ["item", "query", *(name for name in study.task.needed_columns() if name not in ("query", "structure"))]
+
+
 def drop_non_answers(cells: Cells, study: Study) -> None:
     """Leave out rows that ask nothing, such as instructions, and questions left unanswered."""
-    asking = ["item", "query", *([] if study.networks else study.item_columns)]
-    unasked = cells.convert(asking, lambda *texts: all(fold(text) in MISSING for text in texts), bool)
+    unasked = cells.convert(_asking(study), lambda *texts: all(fold(text) in MISSING for text in texts), bool)
     # In jsPsych every trial has a response, such as a button's number. Elsewhere a bare number is a mistake.
     orphans = unasked & cells.among("export:trial_type", MISSING)
     orphans &= cells.convert(["rating"], lambda text: number(text) is not None, bool)
@@ -106,4 +98,4 @@ def drop_non_answers(cells: Cells, study: Study) -> None:
         )
     cells.drop(unasked, "no question (instructions, notes, other trials)")
     missing = MISSING | set(map(comparable, study.missing))
-    cells.drop(cells.convert(["rating"], lambda text: comparable(text) in missing, bool), "no answer")
+    cells.drop(cells.convert(["rating"], lambda text: comparable(unwrapped(text)) in missing, bool), "no answer")

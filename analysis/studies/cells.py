@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.errors import InputError
 from analysis.models.interface import Array
 from analysis.studies.receipt import Receipt
-from analysis.studies.text import fold
+from analysis.text import fold
 
 
 class Cells:

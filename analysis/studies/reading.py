@@ -1,157 +1,131 @@
-"""From a study and its files to the tidy table of judgments, with a receipt."""
+"""From a study and its files to the table of trials, with a receipt."""
 
-from collections import Counter
-from collections.abc import Sequence
 from os import PathLike
 
 import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.models.interface import Array
-from analysis.studies import answers
+from analysis.studies import answers, participants
 from analysis.studies.cells import Cells
-from analysis.studies.items import identify_items
+from analysis.studies.exclusions import drop_unwanted_rows
+from analysis.studies.items import check_queries_are_whole, identify_items
 from analysis.studies.judgments import Judgments
-from analysis.studies.layout import READING_COLUMNS
-from analysis.studies.participants import identify_participants, ids_from_file_names
+from analysis.studies.layout import READING_COLUMNS, LayoutFinder
+from analysis.studies.own_models import Models
+from analysis.studies.ratings import on_scale, probabilities
 from analysis.studies.receipt import Receipt
-from analysis.studies.sheets import list_files, load_cells
+from analysis.studies.sheets import load_cells
+from analysis.studies.sources import Files, list_sources
 from analysis.studies.study import Study, load_study
-from analysis.studies.text import fold, number
+from analysis.text import MISSING, comparable, fold
 
 MAX_CONDITIONS = 50
-Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
-def read_judgments(study: str | PathLike[str] | Study, files: Paths = ()) -> Judgments:
-    """Read a study's judgments from files or folders; by default, from the study's own `files`."""
-    study = load_study(study)
-    paths = ([files] if isinstance(files, str | PathLike) else list(files)) or study.files
-    if not paths:
+def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models: Models = ()) -> Judgments:
+    """Read a study's judgments from files, folders or DataFrames; by default, from the study's own `files`."""
+    study = load_study(study, models)
+    given = ([files] if isinstance(files, str | PathLike | pd.DataFrame) else list(files)) or study.files
+    if not given:
         raise InputError('No data file is named. Give one after the study file, or add files = ["NAME"] to it.')
-    receipt = Receipt()
-    labelled = list_files(paths, receipt)
-    frame, kind = load_cells(labelled, study)
-    receipt.lines |= {"Files read": ", ".join(labelled) if len(labelled) <= 5 else len(labelled)}
-    frame = frame[(frame.drop(columns=["file", "row", "qualtrics"]) != "").any(axis=1)]
-    receipt.lines["Rows read"] = len(frame)
-    if kind == "means":
-        if "participant" in frame and frame["participant"].nunique() > 1:
+    receipt, finder = Receipt(), LayoutFinder(study)
+    sources = list_sources(given, receipt)
+    frame, kind = load_cells(sources, finder, receipt)
+    receipt.lines |= {"Files read": len(sources) - len(receipt.files_left_out), "Rows read": len(frame)}
+    are_raw, has_ids = kind != "means", "participant" in frame
+    if not are_raw:
+        if has_ids and frame["participant"].nunique() > 1:
             raise InputError('The file has participants but no ratings. Add rating = "mean" under [columns].')
         frame = frame.assign(rating=frame["mean"], participant=frame["file"])
-    elif "participant" not in frame:
-        frame = frame.assign(participant=ids_from_file_names(frame, kind == "wide"))
+    elif not has_ids:
+        frame = frame.assign(participant=participants.ids_from_file_names(frame["file"]))
         receipt.lines["Participant ids"] = "file names, since there is no participant column"
 
     cells = Cells(frame, receipt)
-    answers.drop_unwanted_rows(cells, study)
-    if kind == "wide":
-        answers.melt(cells, study)
-    else:
-        answers.unpack_json(cells, study)
+    check_queries_are_whole(cells, finder)
+    drop_unwanted_rows(cells, study)
+    answers.melt(cells, study) if kind == "wide" else answers.unpack_json(cells, study)
     answers.drop_non_answers(cells, study)
     if study.distinct_readings:
         _keep_distinct_readings(cells)
     if cells.frame.empty:
         raise InputError(f"No answers are left to fit. Check [columns] and [keep].\n{receipt}")
+    participants.drop_copies(cells, sources, study)
+    if are_raw and has_ids:
+        participants.check_summary_names(cells)
 
     items, item_rows, is_reversed = identify_items(cells, study)
-    judgments = _probabilities(cells, study, kind != "means")
+    if are_raw and not has_ids and not study.one_person_per_file:
+        participants.check_one_person_per_file(cells, item_rows)
+    judgments = probabilities(cells, study, are_raw)
     receipt.count("Answers reversed", is_reversed.sum())
-    table = pd.DataFrame(
-        {
-            "condition": _conditions(cells),
-            "item": item_rows,
-            "judgment": np.where(is_reversed, 1 - judgments, judgments),
-        }
-    )
-    table = _with_errors(table, cells, study) if kind == "means" else _per_participant(table, cells, study)
+    judgments = np.where(is_reversed, 1 - judgments, judgments)
+    trials = pd.DataFrame({"condition": _conditions(cells, study), "item": item_rows, "judgment": judgments})
+    if not are_raw:
+        trials = _as_means(trials.join(items, on="item"), cells, study)
+    else:
+        if kind == "wide" and has_ids:
+            participants.check_summary_values(cells, trials)
+        trials.insert(1, "participant", participants.identify_participants(cells, study, not has_ids))
+        receipt.count("Answers that repeat one of the same person's", trials.duplicated(list(trials)[:3]).sum())
+        receipt.lines["Participants"] = trials["participant"].nunique()
+        trials = trials.join(items, on="item")
     receipt.lines["Distinct items"] = len(items)
-    return Judgments(study, table.join(items, on="item"), receipt)
+    receipt.close()
+    return Judgments(study, trials, receipt)
 
 
 def _keep_distinct_readings(cells: Cells) -> None:
     if "reading_id" not in cells:
         raise InputError('distinct_readings needs source = "digitised" and a reading_id column.')
-    cells.drop(cells.among("reading_id", answers.MISSING), "hidden in a stack of markers")
+    cells.drop(cells.among("reading_id", MISSING), "no reading of its own")
     cells.drop(cells.frame.duplicated("reading_id").to_numpy(), "shares its reading with another row")
 
 
-def _probabilities(cells: Cells, study: Study, per_participant: bool) -> Array:
-    low, high = study.scale
-
-    def rating(text: str) -> float:
-        value = number(text.removesuffix("%").strip() if study.scale == (0, 100) else text, max(-low, high) >= 1000)
-        if value is None:
-            raise InputError(
-                f"the rating {text[:40]!r} is not a number. Export numeric values, or list it under `missing`."
-            )
-        if not low <= value <= high:
-            raise InputError(
-                f"the rating {text} is outside the scale [{low:g}, {high:g}]. Correct `scale`, or list it "
-                "under `missing` if it is a code for no answer."
-            )
-        return value
-
-    ratings = cells.convert(["rating"], rating)
-    probabilities = (ratings - low) / (high - low)
-    observed = f"{ratings.min():g} to {ratings.max():g} on a scale of {low:g} to {high:g}"
-    if probabilities.max() <= 0.1 and not study.confirm_scale:
-        raise InputError(
-            f"The ratings run from {observed}: all in its bottom tenth, so `scale` is probably wrong. "
-            "Correct it, or add confirm_scale = true."
-        )
-    cells.receipt.lines |= {
-        "Answers used" if per_participant else "Means used": len(ratings),
-        "Observed range": observed,
-    }
-    if per_participant:
-        cells.receipt.lines["Answers at the midpoint"] = f"{np.isclose(probabilities, 0.5).mean():.1%}"
-    return probabilities
-
-
-def _conditions(cells: Cells) -> pd.Categorical:
+def _conditions(cells: Cells, study: Study) -> pd.Categorical:
     spellings: dict[str, str] = {}
+    is_declared = "condition" in study.columns
 
     def condition(text: str) -> str:
-        if not text and "condition" in cells:
+        if is_declared and not text:
             raise InputError("the condition is blank. Fill it in, or leave such rows out with [keep].")
-        return spellings.setdefault(fold(text), text)
+        return spellings.setdefault(comparable(text), text) if text else ""
 
     codes, names = cells.distinct(["condition"], condition)
+    if len(spellings) > 1 and not is_declared:
+        raise InputError(
+            f"The column 'condition' has {len(spellings):,} values. To fit them apart, add condition = \"condition\" "
+            'under [columns]; to pool them, add ignore_columns = ["condition"].'
+        )
     if len(spellings) > MAX_CONDITIONS:
         raise InputError(f"There are {len(spellings):,} conditions; the limit is {MAX_CONDITIONS}. Check [columns].")
-    return pd.Categorical(names)[codes]
+    return pd.Categorical(names if is_declared else [""] * len(names))[codes]
 
 
-def _per_participant(table: pd.DataFrame, cells: Cells, study: Study) -> pd.DataFrame:
-    table = table.assign(participant=identify_participants(cells, study))
-    averaged = table.groupby(["condition", "participant", "item"], observed=True).mean().reset_index()
-    receipt = cells.receipt
-    receipt.lines["Repeated answers averaged"] = len(table) - len(averaged)
-    receipt.lines["Participants"] = averaged["participant"].nunique()
-    for reason, people in Counter(receipt.left_out.values()).items():
-        receipt.count(f"Participants left out: {reason}", people)
-    return averaged
+def _as_means(table: pd.DataFrame, cells: Cells, study: Study) -> pd.DataFrame:
+    """Condition means, with their standard errors and any reading bounds on the 0-1 scale."""
+    if table.duplicated(["condition", "item"]).any():
+        table["experiment"] = cells.convert(["study", "experiment"], lambda *names: " ".join(names).strip(), object)
+        if (twice := table.duplicated(["condition", "item", "experiment"])).any():
+            raise cells.error(
+                twice.argmax(),
+                "this item already has a mean. Under [columns], name the column that tells them apart: as "
+                'condition = "NAME" to fit them apart, or as experiment = "NAME" to fit them together.',
+            )
+        table["item"] = table.groupby(["item", "experiment"]).ngroup()
 
-
-def _with_errors(table: pd.DataFrame, cells: Cells, study: Study) -> pd.DataFrame:
-    """Condition means, with their standard errors and reading bounds on the 0-1 scale."""
-    if (twice := table.duplicated(["condition", "item"])).any():
-        raise cells.error(twice.argmax(), "this item already has a mean. Name a condition column under [columns].")
-
-    def optional(text: str) -> float:
-        value = np.nan if fold(text) in answers.MISSING else number(text)
-        if value is None:
-            raise InputError(f"{text[:40]!r} is not a number. Correct it or leave the cell empty.")
-        return value
+    def optional(column: str) -> np.ndarray:
+        return cells.convert([column], lambda text: np.nan if fold(text) in MISSING else on_scale(text, study))
 
     low, high = study.scale
-    table = table.assign(sem=cells.convert(["sem"], optional) / (high - low), n=cells.convert(["n"], optional))
+    table = table.assign(sem=optional("sem") / (high - low), n=optional("n"))
     if (negative := (table[["sem", "n"]] < 0).any(axis=1)).any():
         raise cells.error(negative.argmax(), "sem and n cannot be negative.")
     if all(name in cells for name in READING_COLUMNS):
-        bounds = {name: (cells.convert([name], optional) - low) / (high - low) for name in ("low", "high")}
-        table = table.assign(**bounds, reading=cells.convert(["reading"], fold, object))
+        table = table.assign(
+            **{name: (optional(name) - low) / (high - low) for name in ("low", "high")},
+            reading=cells.convert(["reading"], fold, object),
+            resolved=~cells.among("reading_id", MISSING),
+        )
     return table

@@ -1,137 +1,132 @@
-"""CSV, TSV and Excel files as rows of text under a header."""
+"""From sources to one frame of the cells that the study reads."""
 
-import csv
-import io
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
-from os import PathLike
-from pathlib import Path
+from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
-from tqdm import tqdm
 
-from analysis.errors import InputError, suggest
-from analysis.studies.exports import extra_header_rows, labelled_columns
-from analysis.studies.layout import Kind, Layout, LayoutFinder
+from analysis.errors import InputError
+from analysis.progress import progress
+from analysis.studies import qualtrics
+from analysis.studies.formats import Sheet, Source, StrayQuote, sheets_of
+from analysis.studies.layout import QUOTES, Kind, Layout, LayoutFinder
 from analysis.studies.receipt import Receipt
-from analysis.studies.study import Study
-from analysis.studies.text import cell_text, check_file, fold, read_text, tidy
+from analysis.text import fold, number, tidy
 
 MAX_ROWS = 5_000_000
 _HEADER_SEARCH_ROWS = 100
 _ROWS_AT_ONCE = 500
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_IN_FOLDERS = (".csv", ".tsv", *_WORKBOOKS)
-
-Rows = Iterator[list[str]]
-Sheet = tuple[Layout, int, Rows]
-"""A layout, the header's row number, and the rows under it."""
+Numbered = Iterator[tuple[int, list[str]]]
 
 
-def list_files(paths: Sequence[str | PathLike[str]], receipt: Receipt) -> dict[str, Path]:
-    """The files to read, folders opened, by a label that holds no more of the path than tells them apart."""
-    files = []
-    for path in map(Path, paths):
-        if not path.is_dir():
-            files.append(path)
-            continue
-        visible = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "~$")))
-        tables = [entry for entry in visible if entry.suffix.lower() in _IN_FOLDERS and entry.is_file()]
-        if not tables:
-            raise InputError(f"The folder {path} holds no CSV, TSV or Excel file. Subfolders are not searched.")
-        receipt.count("Folder entries skipped: not CSV, TSV or Excel", len(visible) - len(tables))
-        files += tables
-    resolved = [file.resolve() for file in files]
-    for depth in range(1, max(len(file.parts) for file in resolved) + 1):
-        labelled = {"/".join(full.parts[-depth:]): file for full, file in zip(resolved, files, strict=True)}
-        if len(labelled) == len(files):
-            return labelled
-    twice = pd.Series(resolved).duplicated().argmax()
-    raise InputError(f"{files[twice]} is listed twice. Give each file once.")
+class _NoHeader(InputError):
+    pass
 
 
-def _text_sheet(path: Path, finder: LayoutFinder) -> Sheet:
-    text = read_text(path, finder.study.encoding)
-    # jsPsych stores whole stimuli, images included, in one cell.
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    lines = io.StringIO(text, newline="")
-    tried = []
-    for delimiter in sorted(",;\t|", key=text[:2000].count, reverse=True):
-        lines.seek(0)
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        for row_number, row in enumerate(islice(rows, _HEADER_SEARCH_ROWS), start=1):
-            if layout := finder.layout(row):
-                # Strict from here on: an unclosed quote would otherwise swallow the rows after it.
-                return layout, row_number, csv.reader(lines, rows.dialect, strict=True)
-            tried.append(row)
-    raise InputError(finder.complaint(tried))
-
-
-def _workbook_sheet(path: Path, finder: LayoutFinder) -> Sheet:
-    check_file(path)
-    found, tried = {}, []
-    with CalamineWorkbook.from_path(path) as book:
-        wanted = finder.study.sheet
-        names = [name for name in book.sheet_names if wanted is None or fold(name) == fold(wanted)]
-        if wanted and not names:
-            raise InputError(f"there is no sheet {wanted!r}. {suggest(wanted, book.sheet_names)}")
-        for name in names:
-            cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            rows = ([cell_text(cell) for cell in row] for row in cells)
-            for row_number, row in enumerate(islice(rows, _HEADER_SEARCH_ROWS), start=1):
-                if layout := finder.layout(row):
-                    found[name] = layout, row_number, rows
+def _under_header(source: Source, finder: LayoutFinder) -> tuple[Sheet, list[str], Numbered]:
+    """The one sheet of the source that has a header, that header, and the rows under it."""
+    found, tried, stray = [], [], None
+    declared = set(map(fold, finder.declared.values()))
+    for sheet in sheets_of(source, finder.study.encoding, finder.study.sheet):
+        rows = enumerate(qualtrics.with_legacy_names(sheet.rows, declared), start=1)
+        try:
+            for _, row in islice(rows, _HEADER_SEARCH_ROWS):
+                if finder.layout(row):
+                    found.append((sheet, row, rows))
                     break
                 tried.append(row)
+        except StrayQuote as error:
+            stray = stray or (None if tried else error)
+        if found and sheet.separator:
+            break
     if len(found) > 1:
-        raise InputError(f'the sheets {", ".join(found)} all hold judgments. Choose one with sheet = "NAME".')
+        names = ", ".join(sheet.name for sheet, _, _ in found)
+        raise InputError(f'the sheets {names} all hold judgments. Choose one with sheet = "NAME".')
     if not found:
-        raise InputError(finder.complaint(tried))
-    return found.popitem()[1]
+        raise stray or _NoHeader(finder.complaint(tried))
+    return found[0]
 
 
-def _load(sheet: Sheet, columns: dict[str, list[str]], loaded: int) -> tuple[range, bool]:
-    """Add the named columns to `columns`. Returns the rows' numbers, and whether Qualtrics wrote them."""
-    layout, header_row, rows = sheet
-    width = max(i for i, cell in enumerate(layout.header) if cell.strip()) + 1
-    positions = layout.positions
-    first = following = header_row + 1
-    batch: list[list[str]] = []
-    try:
-        batch.extend(islice(rows, 10))
-        filled = [i for i, row in enumerate(batch) if any(row)]
-        if extra := extra_header_rows([batch[i] for i in filled]):
-            first = following = first + filled[extra - 1] + 1
-            positions = labelled_columns(batch[filled[0]]) | positions
-            del batch[: filled[extra - 1] + 1]
-        for key in positions:
-            columns[key] += [""] * (loaded - len(columns[key]))
-        batch.extend(islice(rows, _ROWS_AT_ONCE))
-        while batch:
-            if set(map(len, batch)) != {width}:
-                for offset, row in enumerate(batch):
-                    if len(row) > len(layout.header) and "".join(row[width:]).strip():
-                        raise InputError(
-                            f"row {following + offset} has more cells than the header. A cell that holds the "
-                            "separator, such as a query or a decimal comma, needs quotes around it."
-                        )
-                    row += [""] * (width - len(row))
-            if layout.header in batch:  # files pasted together repeat it
-                batch = [[""] * width if row == layout.header else row for row in batch]
-            for key, position in positions.items():
-                columns[key] += [sys.intern(row[position]) for row in batch]
-            following += len(batch)
-            batch = []
-            batch.extend(islice(rows, _ROWS_AT_ONCE))  # in place, so that an error can count the rows before it
-            if loaded + following - first > MAX_ROWS:
-                raise InputError(f"the data pass the limit of {MAX_ROWS:,} rows. Fit each condition on its own.")
-    except csv.Error as error:
-        raise InputError(f"row {following + len(batch)} has a stray or unclosed quote ({error}).") from None
-    return range(first, following), extra > 0 or "export:responseid" in positions
+class _Columns:
+    """The cells read so far. A part is the rows under one header; joined files have several."""
+
+    def __init__(self, finder: LayoutFinder, receipt: Receipt) -> None:
+        self.finder, self.receipt = finder, receipt
+        self.cells: dict[str, list[str]] = defaultdict(list)
+        self.rows: list[int] = []
+        self.parts: list[tuple[str, bool, int]] = []
+        """Each part's file, whether Qualtrics wrote it, and its number of rows."""
+        self.kinds: dict[Kind, str] = {}
+
+    def add_file(self, label: str, sheet: Sheet, header: list[str], rows: Numbered) -> None:
+        self._names: set[str] = set()
+        while header:
+            self._names |= {cell for cell in header if cell.strip() and number(cell) is None}
+            layout = self.finder.layout(header)
+            self.receipt.count("Joined files left out: they lack a needed column", layout is None)
+            header = self._add_part(label, sheet, header, layout, rows)
+
+    def _add_part(
+        self, label: str, sheet: Sheet, header: list[str], layout: Layout | None, rows: Numbered
+    ) -> list[str]:
+        """Add rows up to the next header, and return that."""
+        positions = layout.positions if layout else {}
+        names = self._names
+        width, widest = max(positions.values(), default=0) + 1, len(header)
+        batch: list[list[str]] = []
+        before, seen, labelled, following = len(self.rows), 0, False, []
+        for row_number, row in rows:
+            if not any(row):
+                continue
+            if (seen := seen + 1) <= 2 and qualtrics.is_extra_header(header, row, seen, positions.values()):
+                del self.rows[before:], batch[:]
+                labelled = True
+                continue
+            if not names.isdisjoint(row) and self._is_header(row, names):
+                following = row
+                break
+            if len(row) > widest and sheet.separator and "".join(row[widest:]).strip():
+                raise InputError(f"row {row_number} has more cells than the header. {QUOTES}")
+            if layout:
+                self.rows.append(row_number)
+                batch.append(row if len(row) >= width else row + [""] * (width - len(row)))
+                if len(batch) == _ROWS_AT_ONCE:
+                    self._store(positions, batch)
+        if layout:
+            self._store(positions, batch)
+            self.kinds.setdefault(layout.kind, label)
+            self.parts.append((label, labelled or "export:ResponseId" in positions, len(self.rows) - before))
+        return following
+
+    def _is_header(self, row: list[str], names: set[str]) -> bool:
+        shared, filled = len(names.intersection(row)), len(set(row) - {""})
+        with suppress(InputError):
+            return shared > 1 and (2 * shared > filled or self.finder.layout(row) is not None)
+        return False
+
+    def _store(self, positions: dict[str, int], batch: list[list[str]]) -> None:
+        if len(self.rows) > MAX_ROWS:
+            raise InputError(f"the data pass the limit of {MAX_ROWS:,} rows. Fit each condition on its own.")
+        for key, position in positions.items():
+            self.cells[key] += [""] * (len(self.rows) - len(batch) - len(self.cells[key]))
+            self.cells[key] += [sys.intern(row[position]) for row in batch]
+        batch.clear()
+
+    def frame(self) -> pd.DataFrame:
+        total, (labels, from_qualtrics, sizes) = len(self.rows), zip(*self.parts, strict=True)
+        cells = pd.DataFrame(
+            {key: as_categories(text + [""] * (total - len(text))) for key, text in self.cells.items()}
+        )
+        return cells.assign(
+            file=pd.Categorical(pd.Series(labels, dtype=object)).repeat(sizes),
+            part=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
+            row=np.array(self.rows, np.int32),
+            qualtrics=np.repeat(from_qualtrics, sizes),
+        )[(cells != "").any(axis=1)]
 
 
 def as_categories(cells: Sequence[str]) -> pd.Categorical:
@@ -141,31 +136,29 @@ def as_categories(cells: Sequence[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(merged[codes], pd.Index(tidied, dtype=object))
 
 
-def load_cells(files: dict[str, Path], study: Study) -> tuple[pd.DataFrame, Kind]:
-    """The named columns of all files as text, beside each row's `file`, `row` and `qualtrics` flag."""
-    finder = LayoutFinder(study)
-    columns: dict[str, list[str]] = defaultdict(list)
-    kinds: dict[Kind, str] = {}
-    numbers, from_qualtrics, loaded = [], [], 0
-    for label, path in tqdm(files.items(), "Reading", unit="file", delay=2, leave=False):
-        try:
-            sheet = (_workbook_sheet if path.suffix.lower() in _WORKBOOKS else _text_sheet)(path, finder)
-            rows, qualtrics = _load(sheet, columns, loaded)
-        except CalamineError as error:
-            raise InputError(f"{label} cannot be opened as a workbook ({error}). Save it again, or as CSV.") from None
-        except InputError as error:
-            raise InputError(str(error) if path.name in str(error) else f"{label}: {error}") from None
-        kinds.setdefault(sheet[0].kind, label)
-        numbers.append(rows)
-        from_qualtrics.append(qualtrics)
-        loaded += len(rows)
-    if len(kinds) > 1:
-        shapes = " but ".join(f"{label} is {kind}" for kind, label in kinds.items())
+def load_cells(sources: dict[str, Source], finder: LayoutFinder, receipt: Receipt) -> tuple[pd.DataFrame, Kind]:
+    """The columns that the study reads, as text, beside each row's `file`, `part`, `row` and `qualtrics` flag."""
+    columns, complaints = _Columns(finder, receipt), {}
+    with progress("Reading", len(sources)) as bar:
+        for label, source in sources.items():
+            try:
+                columns.add_file(label, *_under_header(source, finder))
+            except _NoHeader as error:
+                complaints[label] = str(error)
+            except InputError as error:
+                raise InputError(str(error) if label in str(error) else f"{label}: {error}") from None
+            bar.update()
+    if 2 * len(complaints) > len(sources):
+        commonest = Counter(complaints.values()).most_common(1)[0][0]
+        label = next(label for label, complaint in complaints.items() if complaint == commonest)
+        most = f"{len(complaints)} of the {len(sources)} files hold no answers that the study can read. For example, "
+        advice = (
+            " If that is as it should be, give only the files that hold answers; a pattern such as data/*_a.csv works."
+        )
+        raise InputError(f"{most}{label}: {commonest}{advice}" if len(sources) > 1 else f"{label}: {commonest}")
+    if len(columns.kinds) > 1:
+        shapes = " but ".join(f"{label} is {kind}" for kind, label in columns.kinds.items())
         raise InputError(f"The files differ in layout: {shapes}. Fit them apart, or export them alike.")
-    sizes = list(map(len, numbers))
-    cells = pd.DataFrame({key: as_categories(text + [""] * (loaded - len(text))) for key, text in columns.items()})
-    return cells.assign(
-        file=pd.Categorical.from_codes(np.repeat(np.arange(len(files)), sizes), list(files)),
-        row=np.fromiter(chain.from_iterable(numbers), np.int32, loaded),
-        qualtrics=np.repeat(from_qualtrics, sizes),
-    ), next(iter(kinds))
+    for label, complaint in complaints.items():
+        receipt.files_left_out[label] = "empty" if complaint == "it is empty." else "a needed column is missing"
+    return columns.frame(), next(iter(columns.kinds))

@@ -1,0 +1,47 @@
+"""Absolute fit: the best of the models offered may still be wrong."""
+
+import numpy as np
+import pandas as pd
+
+from analysis import scores
+from analysis.fitting.description import effect_table, item_means
+from analysis.fitting.resampling import RESAMPLES, resampled_means
+from analysis.fitting.results import Results
+
+FEWEST_PEOPLE = 5
+"""Below this, a sample's own spread says too little to check a model against."""
+
+
+def check_fit(results: Results, expected: pd.DataFrame) -> None:
+    """Set each model's expected ratings beside the means, the noise ceiling and the observed effects."""
+    data, models = results.data, results.comparison["model"].tolist()
+    results.expected = item_means(results).join(expected)
+    means, predicted = data.means[data.resolved], expected[models].to_numpy().T[:, data.resolved]
+    observed, sem = means["mean"].to_numpy(), means["sem"].mask(means["n"] < FEWEST_PEOPLE)
+    # Even the true model misses each mean by its sampling error.
+    is_known = sem.count() > len(sem) / 2
+    noise = (sem**2).mean() if is_known else np.nan
+    results.absolute_fit = pd.DataFrame(
+        {
+            "model": models,
+            "rmse": scores.rmse(observed, predicted),
+            "ceiling_rmse": np.sqrt(noise),
+            "r": scores.correlation(observed, predicted),
+            "ceiling_r": np.sqrt(np.clip(1 - noise / (observed.var() or np.nan), 0, 1)),
+        }
+    )
+    if not data.has_participants:
+        draws = np.random.default_rng(results.seed).standard_normal((4 * RESAMPLES, len(data.means)))
+        resampled = (
+            data.means["mean"].to_numpy()
+            + draws * data.means["sem"].fillna(sem.median() if is_known else np.nan).to_numpy()
+        )
+    elif len(data.ratings) >= FEWEST_PEOPLE:
+        resampled = resampled_means(data.ratings.to_numpy(), max(results.resamples, RESAMPLES), results.seed)
+    else:
+        resampled = np.full((1, len(data.items)), np.nan)
+    checks = effect_table(results, expected[models[:1]].set_axis(["predicted"], axis=1), resampled)
+    if len(checks):
+        missed = (checks["predicted"] < checks["low"] - 1e-3) | (checks["predicted"] > checks["high"] + 1e-3)
+        outcome = np.select([checks["low"].isna(), missed], ["no interval", "missed"], "matched")
+        results.effect_checks = checks.assign(model=models[0], outcome=outcome)

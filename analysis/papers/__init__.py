@@ -1,0 +1,1 @@
+"""What serves one paper or one bundled data set."""

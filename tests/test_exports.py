@@ -1,0 +1,186 @@
+"""Untidy exports: other files of the kinds in cases/."""
+
+import io
+import json
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+from conftest import CHAIN
+from hypothesis import given
+from hypothesis import strategies as st
+from test_reading import HEADER, answers
+
+from analysis import InputError, fit, read_judgments
+from analysis.locations import DATA
+from analysis.studies.formats import read_text
+
+WIDE = '[items]\nQ1 = "Y"\nQ2 = "X1 | Y=1"'
+
+
+def book(*cells, **formats):
+    sheet = (workbook := openpyxl.Workbook()).active
+    for row in (["participant", "Q1", "Q2", "notes"], ["a", *cells]):
+        sheet.append(row)
+    for cell, number_format in formats.items():
+        sheet[cell].number_format = number_format
+    workbook.save(buffer := io.BytesIO())
+    return {"data.xlsx": buffer.getvalue()}
+
+
+def test_a_cell_means_what_it_shows(read):
+    expected = {("a", "Y"): 0.655, ("a", "X1 | Y=1"): 0.4}
+    assert answers(read(book(0.655, 40, "#REF!", B2="0.0%", C2='0"%"'), WIDE)) == expected
+    assert answers(read(book(0.655, 0.4, "=1/0", B2="0%"), WIDE, scale="[0, 1]")) == expected
+    assert answers(read(book(65.5, None, C2="0%"), WIDE)) == {("a", "Y"): 0.655}
+    with pytest.raises(InputError, match="column 'Q2': the cell is a formula with no saved value"):
+        read(book(50, "=B2"), WIDE)
+    with pytest.raises(InputError, match=r"65% is a percentage, but the scale is \[0, 7\]"):
+        read(book(0.65, 4, B2="0%"), WIDE, scale="[0, 7]")
+
+
+def test_the_furthest_cell_costs_little(read):
+    sheet = (workbook := openpyxl.load_workbook(io.BytesIO(book(60, 40)["data.xlsx"]))).active
+    sheet["XFD1048576"] = "x"
+    workbook.save(buffer := io.BytesIO())
+    assert len(read({"far.xlsx": buffer.getvalue()}, WIDE).trials) == 2
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_other_workbooks_show_percentages_and_errors_too(read, suffix):
+    """Saved by LibreOffice. Participant b's second cell divides by zero."""
+    files = {f"data.{suffix}": (DATA.parent / f"tests/cases/percent_and_error.{suffix}").read_bytes()}
+    assert answers(read(files, 'exclude = ["b"]\n' + WIDE)) == {("a", "Y"): 0.655, ("a", "X1 | Y=1"): 0.4}
+    with pytest.raises(InputError, match="row 3, column 'Q2': the cell shows the error #DIV/0!"):
+        read(files, WIDE)
+
+
+def test_a_damaged_or_disguised_file_is_named(read):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("a.csv", HEADER)
+    for name, message in {
+        "a.xlsx": "cannot be opened as a workbook",
+        "a.csv": "zip archive",
+        "a.rds": "an R data file",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            read({name: buffer.getvalue()})
+
+
+@given(st.text(st.characters(exclude_categories=["Cs", "Cc", "Cf"]), max_size=6))
+def test_valid_utf8_is_utf8(tmp_path_factory, text):
+    (path := tmp_path_factory.mktemp("text") / "a.csv").write_bytes(f"a,{text}".encode())
+    assert read_text(path) == f"a,{text}"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lambda trials: json.dumps(trials, indent=2),
+        lambda trials: json.dumps(trials[:1]) + json.dumps(trials[1:]),
+        lambda trials: "\n".join(map(json.dumps, trials)),
+        lambda trials: json.dumps([trials[:1], trials[1:]]),
+        lambda trials: "\n".join(json.dumps({"participant": t.pop("participant"), "trials": [t]}) for t in trials),
+    ],
+    ids=["indented", "joined", "a trial a line", "list of lists", "wrapped"],
+)
+def test_json(read, content):
+    trials = [
+        {"participant": "a", "query": "Y", "rating": 60.0},
+        {"rating": {"Q0": "30"}, "query": "Y", "participant": 7},
+    ]
+    assert answers(read({"data.txt": content(trials)})) == {("a", "Y"): 0.6, ("7", "Y"): 0.3}
+
+
+def test_a_data_frame_gives_what_its_file_gives():
+    study, frame = DATA / "examples/tables.toml", pd.read_csv(DATA / "examples/tables.csv")
+    pd.testing.assert_frame_equal(
+        read_judgments(study, frame.set_index("participant")).trials, read_judgments(study).trials
+    )
+    frame = frame.astype({"rating": "Float64", "question": "category"})
+    frame.loc[0, "rating"] = pd.NA
+    assert fit(study, frame, resamples=0).data.receipt.lines["Rows left out: no answer"] == 1
+
+
+def test_exclusions_are_counted(read):
+    rows = [
+        "a,Y,60,3,",
+        "a,X1,10,2.9,",
+        "a,,,,pass",
+        "b,Y,50,9,",
+        "b,,,,fail",
+        "c,Y,50,9,",
+        "d,Y,50,9,pass",
+        "e,Y,70,,pass",
+    ]
+    keys = 'exclude = ["D"]\n[keep]\nrt = { at_least = 3 }\n[require]\ncheck = "pass"'
+    data = read("participant,query,rating,rt,check\n" + "\n".join(rows), keys)
+    assert answers(data) == {("a", "Y"): 0.6}
+    failed, slow = "failed the check on check", "rt is not at least 3"
+    assert data.receipt.left_out == {"b": failed, "c": failed, "d": "listed under exclude", "e": slow}
+    assert (data.receipt.lines[f"Rows left out: {slow}"], data.receipt.lines[f"Participants left out: {failed}"]) == (
+        3,
+        2,
+    )
+
+
+def test_a_check_can_be_one_trial_among_the_rest(read):
+    keys = '[keep]\nquery = "Y"\n[require]\nrating = { at_least = 90, where = { query = "catch" } }'
+    assert answers(read(HEADER + "a,Y,60\na,catch,95\nb,Y,99\nb,catch,20", keys)) == {("a", "Y"): 0.6}
+
+
+def test_odd_files_are_listed_until_they_are_most(read):
+    files = {f"p{i}.csv": HEADER + f"p{i},Y,60" for i in range(3)} | {"x.csv": "", "loop.csv": "query,rating_mean\nY,5"}
+    assert read(files).receipt.files_left_out == {"x.csv": "empty", "loop.csv": "a needed column is missing"}
+    with pytest.raises(InputError, match=r"4 of the 7 files .* 'rating'\. Did you mean 'rating_mean'"):
+        read(files | dict.fromkeys(["l2.csv", "l3.csv"], files["loop.csv"]))
+
+
+def test_a_joined_dropout_does_not_take_the_columns_before_it(read):
+    data = read(
+        "participant,trial,query,rating\na,1,Y,60\nparticipant,trial,key\nb,1,Y\nrating,query,participant\n30,Y,c"
+    )
+    assert answers(data) == {("a", "Y"): 0.6, ("c", "Y"): 0.3}
+
+
+def test_one_and_one_point_zero_are_one_condition(read):
+    content = "participant,query,rating,condition\na,Y,60,1\nb,Y,50,1.0"
+    assert list(read(content, '[columns]\ncondition = "condition"').by_condition()) == ["1"]
+    assert list(read(content).by_condition()) == [""]
+
+
+def test_each_file_can_be_declared_one_person(read):
+    assert answers(read({"p1.csv": "query,rating\nY,60\nY,80"}, "one_person_per_file = true")) == {("p1", "Y"): 0.7}
+
+
+def test_a_participant_may_have_the_number_of_a_missing_code(read):
+    assert len(read(HEADER + "98,Y,60\n99,Y,60", "missing = [99]").trials) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "keys", "message"),
+    [
+        (HEADER + "a,Y,60\nn/a,Y,50", "", "row 3: the participant is 'n/a'"),
+        (HEADER + "a,Y,60\n-99,Y,50", "missing = [-99]", "the participant is '-99'"),
+        ({"p1.csv": "query,rating\nY,60", "p1 (2).csv": "query,rating\nY,60\nX1,50"}, "", r"recurs as 'p1 \(2\)'"),
+        ("participant,Q1,Q2\n1,80,20\n2,60,40\n3,50,10\n4,90,50\nMoyenne,70,30", WIDE, r'exclude = \["Moyenne"\]'),
+        ("participant,Q1,Q2\ns1,80,20\ns2,60,40\nSD,14,14", WIDE, r'exclude = \["SD"\]'),
+        ("participant,rating,query,notes\na,60,X1 | Y=1, X2=0", "", "row 2: the query seems to go on"),
+        ("participant,X1 | Y=1,X2 | Y=1,X1=0\na,60,50", "", "seems to go on in the next column"),
+        ("query,mean,N\nY,60,40", "", 'add n = "N" under'),
+        ("participant,item,query,rating\na,Q1,X1,50", WIDE, "the row's query is 'X1', but"),
+        (HEADER + "a,Y,60", 'exclude = ["b"]', "there is no participant 'b'"),
+        ("participant,query,rating,rt\na,Y,60,slow", "[keep]\nrt = { at_most = 9 }", "row 2: 'slow' is not a number"),
+        ('[{"participant": "a", "query": "Y", "rat', "", "not valid JSON"),
+    ],
+)
+def test_doubts_are_asked_about(read, content, keys, message):
+    with pytest.raises(InputError, match=message):
+        read(content, keys)
+
+
+def test_an_items_structure_may_not_contradict_its_row(read):
+    keys, networks = '[items]\nQ1 = { structure = "chain", query = "Y" }', CHAIN + CHAIN.replace("chain", "other")
+    with pytest.raises(InputError, match=r"row 3: the row's structure is 'other', but \[items\] says 'chain'"):
+        read("participant,structure,item,rating\na,chain,Q1,50\nb,other,Q1,50", keys, networks)

@@ -1,0 +1,91 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from test_network import CHAIN
+from test_report import command
+
+from analysis import InputError, Model, Parameter, fit, load_study, read_judgments, write_report
+from analysis.fitting.planning import Plan
+from analysis.locations import DATA, ROOT
+from analysis.models.shrinkage import shrinkage
+
+EXAMPLE, MINE = DATA / "examples/network.toml", DATA / "examples/my_models.py"
+
+
+def test_the_manuals_example_runs_as_written(tmp_path, monkeypatch):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/own-models.md").read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks[0] in MINE.read_text()
+    monkeypatch.chdir(ROOT)
+    exec("\n".join(blocks), names := {})
+    assert set(names["results"].comparison["model"]) == {"uncertainty", "all_or_none"}
+    assert names["tables"].population["parameter"].tolist() == ["cases"]
+    # At pull = .5, "all present" gains .25 beside half of the chain's 9/32, and Y=1, X1=1 beside half of 3/8.
+    answer = CHAIN.predict("X2 | Y=1, X1=1", model=names["ALL_OR_NONE"], pull=0.5).item()
+    assert answer == pytest.approx((9 / 64 + 0.25) / (3 / 16 + 0.25))
+
+
+def test_a_copy_of_a_built_in_model_is_its_equal(tmp_path):
+    copy = Model("copy", "network", shrinkage, [Parameter("weight")], label="My <copy>")
+    results = fit(EXAMPLE, models=["shrinkage", copy], resamples=20)
+    for name, table in results.tables().items():
+        if "model" in table and {"copy", "shrinkage"} <= set(table["model"]):
+            theirs, ours = (table[table["model"] == model].select_dtypes("number") for model in ("copy", "shrinkage"))
+            same = theirs.columns.difference(["se", "low", "high"] if name == "comparison" else [])
+            assert theirs[same].to_numpy() == pytest.approx(ours[same].to_numpy(), nan_ok=True), name
+    assert results.comparison["verdict"].tolist() == ["best", "tied"]
+    assert "My &lt;copy&gt;" in write_report(results, tmp_path).shown["comparison"].table
+
+
+def test_the_command_and_planning_add_a_files_models(tmp_path):
+    done = command("fit", EXAMPLE, "--models", MINE, "--resamples", 0, "--output", "out", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert len(models := set(pd.read_csv(tmp_path / "out/comparison.csv")["model"])) == 6 and "all_or_none" in models
+    plan = Plan(EXAMPLE, models=["uncertainty", MINE])
+    assert plan.recover(20, 0.1, 2).confusion.loc["all_or_none", "all_or_none"] == 1
+
+
+def test_five_parameters_are_fitted():
+    def polynomial(joint, queries, **terms):
+        x = np.divide(*queries.masses(joint)) - 0.5
+        return np.clip(0.5 + sum(value * x**power for power, value in enumerate(terms.values())), 0, 1)
+
+    model = Model("polynomial", "network", polynomial, [Parameter(f"k{power}", -20, 20) for power in range(5)])
+    results = fit(DATA / "kolvoort_2022.toml", models=["normative", model])
+    table = results.predictions
+    line = np.linalg.lstsq(np.vander(table["normative"] - 0.5, 5), table["mean"])[1].item()
+    assert results.group.loc["polynomial", "rmse"] == pytest.approx(np.sqrt(line / 81), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (lambda: Model("mine", "network", shrinkage, [Parameter("b")]), "'b' would clash with the network's own b"),
+        (lambda: Model("mine", "network", shrinkage, [Parameter("r")]), "'r' would clash with a column"),
+        (lambda: Model("mean", "network", shrinkage), "cannot be named 'mean'"),
+        (lambda: Model("normative", "network", shrinkage), "name of a built-in model"),
+        (lambda: Model("mine", "table", shrinkage), "this is a network study"),
+        (lambda: Model("mine", "networks", shrinkage), 'task "network" or "table"'),
+        (lambda: Model("mine", "network", shrinkage, [Parameter("weight", 1, 0)]), "low below high"),
+        (lambda: Model("mine", "network", shrinkage, [Parameter("weight", 0, 9)]), "outside 0 to 1"),
+        (lambda: Model("mine", "network", lambda joint, queries: joint), "by 27 items"),
+    ],
+)
+def test_mistakes_are_named(model, message):
+    with pytest.raises(InputError, match=message):
+        fit(EXAMPLE, models=[model()], resamples=0)
+
+
+def test_a_broken_file_names_its_line(tmp_path):
+    (tmp_path / "mine.py").write_text("x = 1\nModel()")
+    with pytest.raises(InputError, match=r"mine\.py, line 2: NameError"):
+        load_study(EXAMPLE, tmp_path / "mine.py")
+
+
+def test_a_study_file_sets_the_parameters_of_any_model(tmp_path):
+    (tmp_path / "own.toml").write_text(EXAMPLE.read_text() + "\n[parameters]\npull = 0.25")
+    data = read_judgments(tmp_path / "own.toml", EXAMPLE.with_suffix(".csv"), MINE)
+    assert fit(data, models=["all_or_none"]).group_fits[["pull", "free"]].to_numpy().tolist() == [[0.25, 0]]
+    group = fit(load_study(DATA / "meder_2009.toml").changed(parameters={"prior_m0": 0})).group
+    assert group.loc["two_structures", "rmse"] == pytest.approx(group.loc["causal_power", "rmse"])

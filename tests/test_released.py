@@ -1,0 +1,18 @@
+"""Study files of format 1, and the numbers that release 0.1.0 gave for them."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from analysis import fit
+from analysis.locations import DATA
+
+RELEASED = pd.read_csv(Path(__file__).parent / "reference/release_0.1.0.csv")
+
+
+@pytest.mark.parametrize("study", RELEASED["study"].unique())
+def test_group_fits_are_as_released(study):
+    expected = RELEASED[RELEASED["study"] == study].drop(columns="study").dropna(axis=1, how="all")
+    ours = fit(DATA / study, resamples=0).group_fits[expected.columns]
+    pd.testing.assert_frame_equal(ours, expected.reset_index(drop=True), check_dtype=False, atol=2e-5, rtol=0)
