@@ -169,11 +169,11 @@ def _fit_populations(conditions: list[_Condition], steps: int, advance: Progress
 
 def _judge_trials(condition: _Condition) -> None:
     results, fits, tables = condition.results, condition.fits, []
-    for name, predictor in condition.design.predictors.items():
-        estimates = fits[name].estimates
+    results.comparison = compare_populations(fits, len(results.data.trials))
+    for name in results.comparison["model"]:
+        predictor, estimates = condition.design.predictors[name], fits[name].estimates
         rows = estimate_rows(predictor, estimates.mean, estimates.margin())
         tables.append(rows.assign(sd=np.where(rows["mean"].notna(), estimates.sd, np.nan)))
-    results.comparison = compare_populations(fits, len(results.data.trials))
     results.population = pd.concat(tables, ignore_index=True)
     check_fit(results, pd.DataFrame({name: found.expected for name, found in fits.items()}))
 

@@ -46,7 +46,7 @@ def unclipped_marks(ax: Any) -> None:
 
 def _regression(ax: Any, x: Array, y: Array) -> None:
     """The least-squares line and its 95% confidence band."""
-    if len(x) < 3 or np.ptp(x) < 1e-6:
+    if len(x) < 5 or np.ptp(x) < 1e-6:
         return
     slope, grid = scores.slope(y, x), np.linspace(x.min(), x.max(), 40)
     variance = ((y - y.mean() - slope * (x - x.mean())) ** 2).sum() / (len(x) - 2)
