@@ -36,6 +36,8 @@ def test_a_cell_means_what_it_shows(read):
     assert answers(read(book(65.5, None, C2="0%"), WIDE)) == {("a", "Y"): 0.655}
     with pytest.raises(InputError, match="column 'Q2': the cell is a formula with no saved value"):
         read(book(50, "=B2"), WIDE)
+    with pytest.raises(InputError, match="as text in a percent cell"):
+        read(book("0.65", 40, B2="0%"), WIDE)
     with pytest.raises(InputError, match=r"65% is a percentage, but the scale is \[0, 7\]"):
         read(book(0.65, 4, B2="0%"), WIDE, scale="[0, 7]")
 

@@ -58,6 +58,10 @@ def test_five_parameters_are_fitted():
     assert results.group.loc["polynomial", "rmse"] == pytest.approx(np.sqrt(line / 81), abs=1e-6)
 
 
+def with_a_hole(joint, queries, weight):
+    return np.where((weight > 0.7) & (weight < 0.8), np.nan, shrinkage(joint, queries, weight))
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -69,12 +73,23 @@ def test_five_parameters_are_fitted():
         (lambda: Model("mine", "networks", shrinkage), 'task "network" or "table"'),
         (lambda: Model("mine", "network", shrinkage, [Parameter("weight", 1, 0)]), "low below high"),
         (lambda: Model("mine", "network", shrinkage, [Parameter("weight", 0, 9)]), "outside 0 to 1"),
+        (lambda: Model("mine", "network", with_a_hole, [Parameter("weight")]), "predicts NaN at weight = 0.7"),
         (lambda: Model("mine", "network", lambda joint, queries: joint), "by 27 items"),
     ],
 )
 def test_mistakes_are_named(model, message):
     with pytest.raises(InputError, match=message):
         fit(EXAMPLE, models=[model()], resamples=0)
+
+
+def test_one_file_may_serve_both_tasks_and_build_on_our_models(tmp_path):
+    lines = ["from dataclasses import replace", "from analysis.models.table_models import CAUSAL_POWER"]
+    (tmp_path / "mine.py").write_text(
+        "\n".join([MINE.read_text(), *lines, "MINE = replace(CAUSAL_POWER, name='mine')"])
+    )
+    for study, names in ((EXAMPLE, ["normative", "all_or_none"]), (DATA / "meder_2009.toml", ["naive_bayes", "mine"])):
+        chosen = load_study(study, [names[0], tmp_path / "mine.py"]).changed(title="Another").chosen_models
+        assert [model.name for model in chosen] == names
 
 
 def test_a_broken_file_names_its_line(tmp_path):

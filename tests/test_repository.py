@@ -73,7 +73,7 @@ def test_the_readme_quotes_the_committed_results():
         f"{tested['recomputed statistic', 'consistent']} more statistics are consistent",
         f"{claims['status'].eq('needs raw data').sum()} claims need raw data",
         f"{claims['status'].eq('not checkable').sum()} cannot be checked",
-        f"cannot be told apart on any of the {len(networks)} network data sets",
+        f"are best or tied on all {len(networks)} network data sets",
         f"normative model is worse on {networks['normative'].eq('worse').sum()}",
         f"three by {duels[0]}",
         f"naive Bayes by {duels[2]}",

@@ -90,6 +90,15 @@ class Predictor:
             predictions[part] = self._binding.predict(part.stop - part.start, free, own)[..., self._column_of]
         return predictions
 
+    def defined(self, values: Array) -> Array:
+        """Predictions that a fit will rely on everywhere, so none may be NaN."""
+        if (undefined := np.isnan(predictions := self(values)).any(1)).any():
+            at = ", ".join(
+                f"{name} = {value:.3g}" for name, value in zip(self.names, values[undefined][0], strict=True)
+            )
+            raise InputError(f"{self.model.name} predicts NaN at {at}. Narrow its parameters' ranges.")
+        return predictions
+
     @cached_property
     def reach(self) -> Array:
         """Free parameters by items: whether the parameter can move the item's prediction at all."""

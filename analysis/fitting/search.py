@@ -76,7 +76,7 @@ class Search:
         self._regions = list(pairwise(np.flatnonzero(np.diff(regions[order], prepend=-1, append=-1))))
         # Cosine spacing puts more points near the bounds, where predictions change fastest.
         points = predictor.spread((1 - np.cos(np.pi * shares)) / 2)
-        self._points, self._predictions = points[order], predictor(points)[order]
+        self._points, self._predictions = points[order], predictor.defined(points)[order]
 
     def __call__(self, targets: Array, weights: Array | None = None, advance: Advance = lambda _: None) -> Array:
         """The best parameter values for each row of `targets`, in which NaN marks a missing answer."""

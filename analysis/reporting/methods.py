@@ -52,6 +52,8 @@ def _trials(results: Results) -> str:
         f"{LEAST_GAP_PER_ANSWER:g} per rating; otherwise it counted as tied. Intervals for population means used the "
         "delta method, with the larger of the model-based and sandwich variances."
     )
+    if (error := results.comparison["integration_error"].max()) > 0:
+        text += f" The estimated integration error of a score was at most {error:.1f}, and gaps allow for it."
     if len(results.contrasts):
         text += (
             " Differences between conditions allowed for participants in both, and were not adjusted for multiplicity."

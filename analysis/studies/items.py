@@ -60,7 +60,7 @@ def identify_items(cells: Cells, study: Study) -> tuple[pd.DataFrame, Array, Arr
         item = declared.get(fold(name))
         if item is None and (item := declared.get(fold(query))):
             row["query"] = ""
-        has_own_columns = not query and all(row[role] for role in task.needed_columns())
+        has_own_columns = not query and (not name or all(row[role] for role in task.needed_columns()))
         is_spelled_out = "|" in query or (name and query) or has_own_columns or task.spells_item(query or name)
         if item is None and declared and not is_spelled_out:
             hint = suggest(name or query, study.items)

@@ -144,7 +144,7 @@ class LayoutFinder:
         present = set(map(fold, closest))
         is_long = any(fold(self.names.get(role, "")) in present for role in ("item", "query", "rating"))
         is_long |= not self.declared.keys().isdisjoint(("item", "query", "rating"))
-        if self.items:
+        if self.items and present.isdisjoint(set(self.task.needed_columns()) - {"query", "structure"}):
             asking = [] if "query" in self.declared or "query" in present else ["item"]
             usual = [*asking, "rating"] if is_long else list(self.items)[:3]
         else:

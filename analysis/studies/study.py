@@ -85,6 +85,8 @@ class Study(Section):
     networks: dict[str, NetworkSection] = {}
     _own_models: dict[str, Model] = {}
     """Given by the caller, never by the file: a study file is data, and names no code to run."""
+    _added: list[Model] = []
+    """Those from Python files, which join whatever `models` lists."""
 
     @cached_property
     def task(self) -> Task:
@@ -100,12 +102,15 @@ class Study(Section):
 
     @property
     def chosen_models(self) -> list[Model]:
-        return [self.offered_models[name] for name in dict.fromkeys(self.models or self.offered_models)]
+        return [
+            self.offered_models[name]
+            for name in dict.fromkeys([*(self.models or self.offered_models), *(m.name for m in self._added)])
+        ]
 
     def changed(self, models: Models = (), **keys: Any) -> "Study":
         """This study with other models, or with some top-level keys replaced."""
         kept = {key: getattr(self, key) for key in self.model_fields_set}
-        return study_from(kept | keys, self.title, models, list(self._own_models.values()))
+        return study_from(kept | keys, self.title, models, self)
 
     @field_validator("format")
     @classmethod
@@ -143,10 +148,13 @@ class Study(Section):
                 self.task.check_item(item)
             except InputError as error:
                 raise InputError(f"items.{name}: {error}") from None
-        self._take_models(info.context or ())
+        self._take_models(*(info.context or ((), ())))
         return self
 
-    def _take_models(self, given: Sequence[Model]) -> None:
+    def _take_models(self, given: Sequence[Model], added: Sequence[Model]) -> None:
+        # One file may hold a lab's models of both tasks.
+        self._added = [model for model in added if model.task == self.task.name] or list(added)
+        given = [*given, *self._added]
         for model in given:
             if model.task != self.task.name:
                 raise InputError(f"{model.name} is a {model.task} model, but this is a {self.task.name} study.")
@@ -162,17 +170,17 @@ class Study(Section):
             setting(self.parameters[parameter.name], parameter)
 
 
-def study_from(keys: dict[str, Any], origin: str = "Study", models: Models = (), known: Sequence[Model] = ()) -> Study:
+def study_from(keys: dict[str, Any], origin: str = "Study", models: Models = (), earlier: Study | None = None) -> Study:
     """A study from the keys of a study file; `origin` heads any error.
 
     Names and models in `models` replace the study's own list. Those of a Python file are added to it.
     """
-    chosen, added, own = gather_models(models)
-    listed = chosen or keys.get("models")
-    if listed:
-        keys = keys | {"models": [*(listed if isinstance(listed, list) else [listed]), *added]}
+    chosen, own, added = gather_models(models)
+    keys = keys | ({"models": chosen} if chosen else {})
+    if earlier:
+        own, added = [*earlier._own_models.values(), *own], added if chosen else [*earlier._added, *added]
     try:
-        return Study.model_validate(keys, context=[*known, *own])
+        return Study.model_validate(keys, context=(own, added))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
@@ -194,7 +202,7 @@ def load_study(path: str | PathLike[str] | Study, models: Models = ()) -> Study:
     except tomllib.TOMLDecodeError as error:
         hint = (
             _BACKSLASH
-            if any(word in str(error) for word in ("\\", "hex"))
+            if any(word in str(error) for word in ("'\\'", "hex"))
             else "Text and fractions need straight quotes."
         )
         raise InputError(f"{file.name} is not a valid TOML study file: {error}. {hint}") from None

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from analysis.errors import InputError
-from analysis.text import cell_text
+from analysis.text import cell_text, number
 
 Rows = Iterator[list[str]]
 NO_VALUE = "=formula"
@@ -24,6 +24,8 @@ _ODF = {name: f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name i
 
 def _shown(value: Any, number_format: str | None) -> str:
     is_percent = "%" in (number_format or "") and "%" in _LITERAL.sub("", number_format or "")
+    if is_percent and isinstance(value, str) and number(value.strip()) is not None:
+        return f"{value} as text in a percent cell"  # it could mean either, so it must not pass for a number
     return f"{value * 100:.12g}%" if is_percent and type(value) in (int, float) else cell_text(value)
 
 

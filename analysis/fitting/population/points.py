@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from analysis.errors import InputError
 from analysis.fitting.predictor import Predictor
 from analysis.fitting.response import grid_index
 from analysis.models.interface import Array
@@ -119,10 +118,4 @@ class Points:
 
 
 def _predicted(predictor: Predictor, shares: Array) -> Array:
-    predictions = predictor(values := predictor.spread(shares.clip(0, 1)))
-    if (undefined := np.isnan(predictions).any(1)).any():
-        at = ", ".join(
-            f"{name} = {value:.3g}" for name, value in zip(predictor.names, values[undefined][0], strict=True)
-        )
-        raise InputError(f"{predictor.model.name} predicts NaN at {at}. Narrow its parameters' ranges.")
-    return np.ascontiguousarray(grid_index(predictions).T)
+    return np.ascontiguousarray(grid_index(predictor.defined(predictor.spread(shares.clip(0, 1)))).T)
