@@ -61,7 +61,7 @@ def duels(pairs: Mapping[str, Results]) -> pd.DataFrame:
     for name, results in pairs.items():
         ahead, behind = results.comparison.itertuples()
         outcome = f"{results.labels[ahead.model]} wins" if behind.verdict == WORSE else "tied"
-        errors = ", ".join(f"{results.labels[row.model]} {row.held_out_rmse:.4f}" for row in (ahead, behind))
+        errors = ", ".join(f"{results.labels[row.model]} {row.held_out_rmse:.3f}" for row in (ahead, behind))
         rows[name] = errors, interval(behind.behind, behind.low, behind.high), outcome
     return pd.DataFrame(rows, index=["held-out RMSE", "gap", "outcome"]).T.rename_axis("comparison")
 

@@ -88,7 +88,7 @@ def _condition_pages(results: Results, out: Collection, suffix: str, is_drawn: b
     return shown
 
 
-def write_report(results: Results, output: str | PathLike[str] = "", decimals: int = 6) -> Report:
+def write_report(results: Results, output: str | PathLike[str] = "", decimals: int = 8) -> Report:
     """Write report.html, figures and tables to `output`, or to a new folder under results/.
 
     Nothing is overwritten: a folder that already holds one of the files is refused.

@@ -77,7 +77,10 @@ def _starts_group(table: pd.DataFrame) -> Array:
 
 
 def to_csv(table: pd.DataFrame, decimals: int = 6) -> str:
-    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+    """With an apostrophe before any text that a spreadsheet would run as a formula.
+
+    A number keeps `decimals` decimals, less one for each power of ten that it reaches.
+    """
     safe = _flat(table).rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
     for name, numeric in zip(safe, _numeric(safe), strict=True):
         if not numeric:
@@ -87,7 +90,8 @@ def to_csv(table: pd.DataFrame, decimals: int = 6) -> str:
         elif name == "p":
             safe[name] = safe[name].map(lambda p: float(f"{p:.{decimals}g}"))
         elif safe[name].dtype == float:
-            safe[name] = _rounded(safe[name], decimals)
+            unit = 10.0 ** np.floor(np.log10(safe[name].abs().clip(1, 10**decimals) + 1e-9))
+            safe[name] = _rounded(safe[name] / unit, decimals) * unit
     return safe.to_csv(index=False, float_format="%.12g", lineterminator="\n")
 
 

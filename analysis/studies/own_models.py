@@ -34,7 +34,7 @@ def _defined_in(file: Path) -> list[Model]:
 
 
 def gather_models(given: Models) -> tuple[list[str], list[Model], list[Model]]:
-    """The names of the models that were chosen outright, those of them that came as values, and those that files add."""
+    """The names of the models chosen outright, those of them that came as values, and those that files add."""
     entries = [given] if isinstance(given, str | PathLike | Model) else list(given or ())
     files = [entry for entry in entries if isinstance(entry, PathLike) or str(entry).endswith(".py")]
     chosen = [entry.name if isinstance(entry, Model) else str(entry) for entry in entries if entry not in files]
