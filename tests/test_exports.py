@@ -139,6 +139,12 @@ def test_odd_files_are_listed_until_they_are_most(read):
         read(files | dict.fromkeys(["l2.csv", "l3.csv"], files["loop.csv"]))
 
 
+def test_answers_without_their_id_column_are_not_passed_over(read):
+    files = {f"p{i}.csv": f"id,query,rating\n{i},Y,60" for i in range(3)} | {"odd.csv": "ID2,query,rating\n9,Y,60"}
+    with pytest.raises(InputError, match=r"odd\.csv: no header row has the column.s. 'id'"):
+        read(files, '[columns]\nparticipant = "id"')
+
+
 def test_a_joined_dropout_does_not_take_the_columns_before_it(read):
     data = read(
         "participant,trial,query,rating\na,1,Y,60\nparticipant,trial,key\nb,1,Y\nrating,query,participant\n30,Y,c"

@@ -57,10 +57,7 @@ class LayoutFinder:
         """The layout, if `row` is a complete header."""
         if tuple(row) in self._seen:
             return self._seen[tuple(row)]
-        places: dict[str, list[int]] = {}
-        for position, cell in enumerate(row):
-            places.setdefault(fold(cell) if cell else "", []).append(position)
-        found = {key: places[fold(name)] for key, name in self.names.items() if fold(name) in places}
+        found = self._found(row)
         if not self.declared.keys() <= found.keys() or not (kind := self._kind(found, row)):
             return None
         positions = {key: self._only(key, at, row) for key, at in found.items() if self._is_read(key, kind)}
@@ -76,6 +73,17 @@ class LayoutFinder:
             )
         self._seen[tuple(row)] = Layout(kind, positions)
         return self._seen[tuple(row)]
+
+    def _found(self, row: list[str]) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for position, cell in enumerate(row):
+            places.setdefault(fold(cell) if cell else "", []).append(position)
+        return {key: places[fold(name)] for key, name in self.names.items() if fold(name) in places}
+
+    def heads_answers(self, row: list[str]) -> bool:
+        """Whether `row` is a header that lacks only the columns that say whose the answers are."""
+        found = self._found(row)
+        return self.declared.keys() - found.keys() <= {"participant", "condition"} and bool(self._kind(found, row))
 
     def _kind(self, found: dict[str, list[int]], row: list[str]) -> Kind | None:
         named = bool(self.items) and ("item" in found or "query" in found)

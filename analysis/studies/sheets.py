@@ -13,7 +13,7 @@ from analysis.errors import InputError
 from analysis.progress import progress
 from analysis.studies import qualtrics
 from analysis.studies.formats import Sheet, Source, StrayQuote, sheets_of
-from analysis.studies.layout import QUOTES, Kind, Layout, LayoutFinder
+from analysis.studies.layout import QUOTES, Kind, LayoutFinder
 from analysis.studies.receipt import Receipt
 from analysis.text import fold, number, tidy
 
@@ -47,7 +47,9 @@ def _under_header(source: Source, finder: LayoutFinder) -> tuple[Sheet, list[str
         names = ", ".join(sheet.name for sheet, _, _ in found)
         raise InputError(f'the sheets {names} all hold judgments. Choose one with sheet = "NAME".')
     if not found:
-        raise stray or _NoHeader(finder.complaint(tried))
+        # Answers without their id are no dropout's, and must not be left out as if they were.
+        first = next(filter(any, tried), [])
+        raise stray or (InputError if finder.heads_answers(first) else _NoHeader)(finder.complaint(tried))
     return found[0]
 
 
@@ -63,19 +65,16 @@ class _Columns:
         self.kinds: dict[Kind, str] = {}
 
     def add_file(self, label: str, sheet: Sheet, header: list[str], rows: Numbered) -> None:
-        self._names: set[str] = set()
+        names: set[str] = set()
         while header:
-            self._names |= {cell for cell in header if cell.strip() and number(cell) is None}
-            layout = self.finder.layout(header)
-            self.receipt.count("Joined files left out: they lack a needed column", layout is None)
-            header = self._add_part(label, sheet, header, layout, rows)
+            names |= {cell for cell in header if cell.strip() and number(cell) is None}
+            header = self._add_part(label, sheet, header, names, rows)
 
-    def _add_part(
-        self, label: str, sheet: Sheet, header: list[str], layout: Layout | None, rows: Numbered
-    ) -> list[str]:
-        """Add rows up to the next header, and return that."""
+    def _add_part(self, label: str, sheet: Sheet, header: list[str], names: set[str], rows: Numbered) -> list[str]:
+        """Add rows up to the next header, which shares some of the file's `names`, and return that."""
+        layout = self.finder.layout(header)
+        self.receipt.count("Joined files left out: they lack a needed column", layout is None)
         positions = layout.positions if layout else {}
-        names = self._names
         width, widest = max(positions.values(), default=0) + 1, len(header)
         batch: list[list[str]] = []
         before, seen, labelled, following = len(self.rows), 0, False, []

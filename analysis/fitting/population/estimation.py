@@ -43,8 +43,6 @@ class PopulationFit:
     scores: Array
     """Each person's log likelihood under the population fitted to the others."""
     integration_error: float
-    shapes: dict[str, float]
-    """The share of people with each shape of noise."""
     estimates: Estimates
     expected: Array
     """Each item's expected rating."""
@@ -146,7 +144,6 @@ class _State:
         return PopulationFit(
             self.scores,
             self.integration_error(),
-            self.habits.shape_shares(),
             Estimates(mean, sd, variance, influence),
             by_item @ np.linspace(0, 1, self.answers.steps + 1),
             asked @ by_item / asked.sum(),

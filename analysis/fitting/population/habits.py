@@ -57,9 +57,6 @@ class Habits:
         counts = tuple(posterior.sum(1) for posterior in own)
         return replace(self, shares=others / (people - 1 + _PSEUDO_PEOPLE) ** 3, counts=counts)
 
-    def shape_shares(self) -> dict[str, float]:
-        return dict(zip(self.shapes, self.shares.mean(0).sum((0, 2)).tolist(), strict=True))
-
     def with_shapes(self, kept: list[int]) -> "Habits":
         return replace(self, shapes=[self.shapes[shape] for shape in kept], shares=_normalised(self.shares[:, :, kept]))
 
