@@ -78,7 +78,7 @@ def test_draws_follow_the_probabilities_that_the_fit_uses(shape, steps, position
     )
 
 
-@pytest.mark.parametrize("steps", [7, 20])
+@pytest.mark.parametrize("steps", [1, 7, 20])
 def test_the_matrix_products_equal_a_loop_over_trials(steps):
     rng = np.random.default_rng(0)
     ratings = np.where(rng.random((5, 6)) < 0.2, np.nan, rng.integers(steps + 1, size=(5, 6)) / steps)
@@ -172,6 +172,7 @@ def test_someone_who_always_answers_50_does_not_move_the_mean():
 def test_a_coarse_scale_has_a_bin_for_each_point():
     assert [steps_of(np.array([0, 3 / 6]), (1, 7)), steps_of(np.array([0.1, 0.7]), (0, 100))] == [6, 10]
     assert steps_of(np.array([0.13, 0.5]), (0, 7)) == 20
+    assert [steps_of(np.array(ratings), (0, 1)) for ratings in ([0.0, 1.0], [0.0, 0.37])] == [1, 20]
 
 
 def test_a_mean_of_one_answer_hardly_moves_the_weighted_fit():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from analysis import scores
 from analysis.fitting.description import effect_table, item_means
@@ -42,6 +43,12 @@ def check_fit(results: Results, expected: pd.DataFrame) -> None:
         resampled = np.full((1, len(data.items)), np.nan)
     checks = effect_table(results, expected[models[:1]].set_axis(["predicted"], axis=1), resampled)
     if len(checks):
-        missed = (checks["predicted"] < checks["low"] - 1e-3) | (checks["predicted"] > checks["high"] + 1e-3)
-        outcome = np.select([checks["low"].isna(), missed], ["no interval", "missed"], "matched")
+        # How far the prediction is from the observed effect, where 1 is the end of its interval.
+        gap = checks["predicted"] - checks["observed"]
+        distance = gap.abs() / ((checks["high"].where(gap > 0, checks["low"]) - checks["observed"]).abs() + 1e-3)
+        # Among many effects, even the true model falls outside an interval now and then (Bonferroni).
+        clear = ndtri(0.025 / len(checks)) / ndtri(0.025)
+        outcome = np.select(
+            [distance.isna(), distance > clear, distance > 1], ["no interval", "missed", "borderline"], "matched"
+        )
         results.effect_checks = checks.assign(model=models[0], outcome=outcome)

@@ -65,7 +65,7 @@ SHAPES: dict[str, Callable[[Array, Array, Array], Array]] = {
 def steps_of(judgments: Array, scale: tuple[float, float]) -> int:
     """How many steps the bins span: a coarse scale's own, or else twenty, which absorb rounding to fives."""
     span = scale[1] - scale[0]
-    own = [int(span)] if float(span).is_integer() and 2 <= span <= MAX_STEPS else []
+    own = [int(span)] if float(span).is_integer() and span <= MAX_STEPS else []
     fitting = (steps for steps in (*own, 10) if np.allclose(judgments * steps, np.round(judgments * steps), atol=1e-6))
     return next(fitting, MAX_STEPS)
 

@@ -19,7 +19,8 @@ TABLES = {
     "'Paired' counts the people who were in both.",
     "absolute_fit": "How near each model's expected ratings come to the item means. The ceiling is what sampling "
     "error would leave to the true model.",
-    "effect_checks": "Each effect in the means, with its 95% interval, and in the best model's expected ratings.",
+    "effect_checks": "Each effect in the means, with its 95% interval, and in the best model's expected ratings. "
+    "A borderline miss could be chance, given the number of effects.",
     "expected": "Item means on the 0-1 scale, and the mean rating that each model expects.",
     "response_shares": "The share of answers at each rating, observed and expected.",
     "group_fits": "Least-squares fits to the item means. cv is the error on held-out items or structures. "

@@ -84,11 +84,14 @@ def shortcomings(results: Results) -> str:
         )
         return f"“{row.effect}”{where} ({sizes})"
 
-    if len(checks) and len(missed := checks[checks["outcome"] == "missed"]):
-        more = [f"{len(missed) - _MAX_MISSES} more"] * (len(missed) > _MAX_MISSES)
-        text += f" It fails to explain {listed([*map(miss, missed.head(_MAX_MISSES).itertuples()), *more])}."
-    elif len(checks) and (matched := checks["outcome"].eq("matched").sum()):
-        text += f" It is within the interval of all {matched} effect(s) that could be checked."
+    for outcome, words in (("missed", "fails to explain"), ("borderline", "just misses")):
+        if len(checks) and len(rows := checks[checks["outcome"] == outcome]):
+            more = [f"{len(rows) - _MAX_MISSES} more"] * (len(rows) > _MAX_MISSES)
+            text += f" It {words} {listed([*map(miss, rows.head(_MAX_MISSES).itertuples()), *more])}."
+            break
+    else:
+        if len(checks) and (matched := checks["outcome"].eq("matched").sum()):
+            text += f" It is within the interval of all {matched} effect(s) that could be checked."
     if len(shares := results.response_shares):
         row = shares.loc[(shares["observed"] - shares[results.best]).abs().round(6).idxmax()]
         if abs(row["observed"] - row[results.best]) > max(
