@@ -6,8 +6,8 @@ from scipy.special import expit, logit, ndtr, ndtri
 from analysis.models.interface import Array
 
 Rng = np.random.Generator
-ASSUMED = ["clipped normal", "beta", "logit-normal"]
-UNASSUMED = ["Laplace", "uniform", "probit-normal", "rounded to tens by half"]
+ASSUMED = ["clipped normal", "beta", "logit-normal", "rounded to tens by half"]
+UNASSUMED = ["Laplace", "uniform", "probit-normal"]
 LEANING = ["leaning to the middle"]
 """Noise that is itself conservative. No method can fully tell it from a conservative reasoner."""
 NOISES = [*ASSUMED, *UNASSUMED]

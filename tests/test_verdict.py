@@ -14,7 +14,15 @@ from analysis.fitting.means_verdict import item_weights
 from analysis.fitting.population import distribution
 from analysis.fitting.population.habits import Habits
 from analysis.fitting.population.points import Points
-from analysis.fitting.response import LAPSE_RATES, NOISE_LEVELS, PREDICTIONS, SHAPES, ResponseModel, steps_of
+from analysis.fitting.response import (
+    LAPSE_RATES,
+    NOISE_LEVELS,
+    PREDICTIONS,
+    SHAPES,
+    ResponseModel,
+    share_in_tens,
+    steps_of,
+)
 from analysis.fitting.simulation import as_answers
 from analysis.locations import DATA
 from analysis.reporting.summary import summary
@@ -167,6 +175,16 @@ def test_someone_who_always_answers_50_does_not_move_the_mean():
         for rows in (data, pd.concat([data, idle]))
     ]
     assert means[1] == pytest.approx(means[0], abs=0.015)
+
+
+def test_a_preference_for_tens_is_measured_and_modelled():
+    rng = np.random.default_rng(0)
+    level = np.abs(NOISE_LEVELS - 0.17).argmin()
+    ratings = rng.normal(0.5, NOISE_LEVELS[level], 200_000).clip(0, 1)
+    points = np.rint(20 * np.where(rng.random(len(ratings)) < 0.4, ratings.round(1), ratings)).astype(int)
+    assert (share_in_tens(points, 20), share_in_tens(np.rint(20 * ratings).astype(int), 20)) == (0.4, 0)
+    expected = ResponseModel("clipped normal", 20, 0.4).attentive[:, level, 256]
+    assert np.bincount(points) / len(points) == pytest.approx(expected, abs=0.003)
 
 
 def test_a_coarse_scale_has_a_bin_for_each_point():

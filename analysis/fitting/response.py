@@ -70,6 +70,18 @@ def steps_of(judgments: Array, scale: tuple[float, float]) -> int:
     return next(fitting, MAX_STEPS)
 
 
+def share_in_tens(points: Array, steps: int) -> float:
+    """How much people favour tens over the fives between. Unmodelled, their extra 50s would pass for lapses."""
+    # Away from the ends and the midpoint, which draw answers for other reasons.
+    counts = np.bincount(points, minlength=MAX_STEPS + 1)
+    tens, fives = (
+        counts[[2, 4, 6, 8, 12, 14, 16, 18]].sum(),
+        counts[1:MAX_STEPS:2] @ [0.5, 1, 1, 1, 0.5, 0.5, 1, 1, 1, 0.5],
+    )
+    is_clear = steps == MAX_STEPS and tens - fives > 3 * np.sqrt(tens + fives)
+    return min(round(float((tens - fives) / (tens + fives)), 1), 0.9) if is_clear else 0
+
+
 def grid_index(predictions: Array) -> Array:
     """The position of the nearest of PREDICTIONS."""
     return np.rint(np.arcsin(np.sqrt(np.clip(predictions, 0, 1))) * (_GRID - 1) / (np.pi / 2)).astype(np.int16)
@@ -81,6 +93,8 @@ class ResponseModel:
 
     shape: str
     steps: int
+    tens: float = 0
+    """The share of answers that are rounded to every second point."""
 
     @cached_property
     def points(self) -> Array:
@@ -97,7 +111,13 @@ class ResponseModel:
         """P(point), by point, noise level and prediction, for an answer that is not a lapse."""
         edges = (self.points[:-1] + self.points[1:])[:, None, None] / 2
         below = SHAPES[self.shape](edges, PREDICTIONS, NOISE_LEVELS[:, None])
-        return (1 - STRAY) * np.diff(below, axis=0, prepend=0, append=1).clip(0) + STRAY / len(self.points)
+        chances = (1 - STRAY) * np.diff(below, axis=0, prepend=0, append=1).clip(0) + STRAY / len(self.points)
+        if self.tens:
+            moved = self.tens * chances[1::2]
+            chances[1::2] -= moved
+            chances[:-1:2] += moved / 2
+            chances[2::2] += moved / 2
+        return chances
 
     def draw(self, predictions: Array, noise: Array, lapse_rate: Array, rng: np.random.Generator) -> Array:
         """A rating on the 0-1 scale for each prediction."""
@@ -124,6 +144,6 @@ class ResponseModel:
 
 
 @cache
-def response_model(shape: str, steps: int) -> ResponseModel:
+def response_model(shape: str, steps: int, tens: float) -> ResponseModel:
     """The same object each time, since its tables take a moment to fill."""
-    return ResponseModel(shape, steps)
+    return ResponseModel(shape, steps, tens)

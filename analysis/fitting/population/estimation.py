@@ -139,7 +139,7 @@ class _State:
         sd = np.sqrt(weights @ (values - mean) ** 2) if can_vary(self.answers) else np.full(len(mean), np.nan)
 
         by_prediction = np.array([np.bincount(row, weights, len(PREDICTIONS)) for row in self.points.grid])
-        by_item = by_prediction @ self.habits.probabilities(self.answers.steps).T
+        by_item = by_prediction @ self.habits.probabilities(self.answers.steps, self.answers.tens).T
         asked = np.bincount(self.answers.item, minlength=len(by_item))
         return PopulationFit(
             self.scores,

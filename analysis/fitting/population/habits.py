@@ -66,9 +66,9 @@ class Habits:
         shares = _normalised(self.shares[:, lapses][..., levels])
         return replace(self, lapses=self.lapses[lapses], levels=self.levels[levels], shares=shares)
 
-    def log_tables(self, steps: int, precision: type) -> tuple[Array, Array]:
+    def log_tables(self, steps: int, tens: float, precision: type) -> tuple[Array, Array]:
         """ln P(point) by point, habit and prediction: for answers that are no lapse, and for any at the midpoint."""
-        responses = [response_model(shape, steps) for shape in self.shapes]
+        responses = [response_model(shape, steps, tens) for shape in self.shapes]
         attentive = np.concatenate([response.log_attentive[:, self.levels] for response in responses], axis=1)
         middle = np.concatenate(
             [response.log_middle[:, self.lapses][:, :, self.levels] for response in responses], axis=2
@@ -76,9 +76,9 @@ class Habits:
         middle = middle.reshape(len(middle), -1, middle.shape[-1])
         return np.ascontiguousarray(attentive, precision), np.ascontiguousarray(middle, precision)
 
-    def probabilities(self, steps: int) -> Array:
+    def probabilities(self, steps: int, tens: float) -> Array:
         """P(point) by point and prediction, for the population as a whole."""
-        typical, responses = self.shares.mean(0), [response_model(shape, steps) for shape in self.shapes]
+        typical, responses = self.shares.mean(0), [response_model(shape, steps, tens) for shape in self.shapes]
         attending = np.einsum("l,lhs->hs", 1 - LAPSE_RATES[self.lapses], typical)
         attentive = sum(shares @ r.attentive[:, self.levels] for shares, r in zip(attending, responses, strict=True))
         return attentive + (1 - attending.sum()) * responses[0].lapses_to[:, None]

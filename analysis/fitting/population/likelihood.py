@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.fitting.population.habits import Habits
-from analysis.fitting.response import LAPSE_RATES
+from analysis.fitting.response import LAPSE_RATES, share_in_tens
 from analysis.models.interface import Array
 from analysis.models.numerics.batches import batches
 
@@ -60,6 +60,7 @@ class Answers:
         self.people = len(self.per_person)
         order = np.argsort(person, kind="stable")
         self.person, self.item, self.point = person[order], item[order], np.rint(judgment[order] * steps).astype(int)
+        self.tens = share_in_tens(self.point, steps)
         is_middle = np.abs(2 * self.point - steps) <= 1
         rating = self.point - is_middle * (steps // 2)  # the middle has a table of its own
         self.groups = []
@@ -85,7 +86,7 @@ class Answers:
         size, shares = grid.shape[1], habits.shares
         found = Likelihoods(np.empty(self.people), np.empty((self.people, size), precision), np.empty(shares.shape))
         # Only an answer at the midpoint can be a lapse. Any other merely has the factor 1 - rate.
-        attentive, any_answer = habits.log_tables(self.steps, precision)
+        attentive, any_answer = habits.log_tables(self.steps, self.tens, precision)
         lapses, noises = len(habits.lapses), attentive.shape[1]
         for group, plain, middle in self.groups:
             people = len(plain.counts)
