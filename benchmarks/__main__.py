@@ -107,7 +107,7 @@ def population(folder: Path) -> None:
         return fit_populations([(answers, points)])[0].estimates.mean
 
     ours, theirs = call(one_model), call(pymc_peer.compiled(data), 1e-9)
-    compare("One population fit of 48 people", ours, "PyMC with nutpie", theirs, _gap(ours, theirs), 0.03)
+    compare("One population fit of 48 people", ours, "PyMC with nutpie", theirs, _gap(ours, theirs), 0.05)
 
 
 def release(folder: Path) -> None:

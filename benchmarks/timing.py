@@ -77,7 +77,7 @@ def compare(work: str, ours: Measured, peer: str, theirs: Measured, gap: float, 
     if not gap <= allowed:
         raise AssertionError(f"{work}: our answers and {peer}'s differ by {gap:g}")
     ratio = theirs.seconds / ours.seconds
-    print_row(work, _time(ours), peer, _time(theirs), f"{ratio:,.{2 if ratio < 10 else 0}f}x", f"{gap:.0e}")
+    print_row(work, _time(ours), peer, _time(theirs), f"{ratio:,.{2 if ratio < 10 else 0}f}x", f"{gap:.2g}")
 
 
 def alone(work: str, ours: Measured) -> None:

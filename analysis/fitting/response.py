@@ -72,12 +72,10 @@ def steps_of(judgments: Array, scale: tuple[float, float]) -> int:
 
 def share_in_tens(points: Array, steps: int) -> float:
     """How much people favour tens over the fives between. Unmodelled, their extra 50s would pass for lapses."""
-    # Away from the ends and the midpoint, which draw answers for other reasons.
     counts = np.bincount(points, minlength=MAX_STEPS + 1)
-    tens, fives = (
-        counts[[2, 4, 6, 8, 12, 14, 16, 18]].sum(),
-        counts[1:MAX_STEPS:2] @ [0.5, 1, 1, 1, 0.5, 0.5, 1, 1, 1, 0.5],
-    )
+    # Each ten beside its two neighbours, but not the ends and the midpoint, which draw answers for other reasons.
+    places = np.array([2, 4, 6, 8, 12, 14, 16, 18])
+    tens, fives = counts[places].sum(), (counts[places - 1] + counts[places + 1]).sum() / 2
     is_clear = steps == MAX_STEPS and tens - fives > 3 * np.sqrt(tens + fives)
     return min(round(float((tens - fives) / (tens + fives)), 1), 0.9) if is_clear else 0
 

@@ -103,7 +103,7 @@ class Search:
                 values[part] = self._fit(targets[part], weights, starts)
             advance(part.stop - part.start)
         found = self.predictor(values[:pioneers]) if is_slow else near
-        for part in self._batches(len(targets) - pioneers, 1):
+        for part in batches(len(targets) - pioneers, 2000 // self.predictor.states):
             rest = targets[pioneers:][part]
             starts = values[_squared_errors(rest, weights, found).argmin(1), None]
             ends = descend(self.predictor, starts, rest, weights, self.predictor.low, self.predictor.high, _FOLLOWING)
@@ -114,7 +114,7 @@ class Search:
     def _batches(self, rows: int, tries: int) -> Iterator[slice]:
         each = max(tries * (len(self.predictor.free) + 1) * self.predictor.widest, len(self._points))
         # Slow fits go in small batches, so that progress shows.
-        return batches(rows, 1 + _FLOATS_AT_ONCE // each // {_THRIFTY: 6, _SPARING: 60}.get(self._plan, 1))
+        return batches(rows, 1 + _FLOATS_AT_ONCE // each // {_THRIFTY: 2, _SPARING: 20}.get(self._plan, 1))
 
     def _starts(self, targets: Array, weights: Array) -> Array:
         """The best grid point of each of the most promising regions."""

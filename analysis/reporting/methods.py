@@ -50,7 +50,8 @@ def _trials(results: Results) -> str:
         "under the fit to the others (to first order). A model counted as worse than the best if the 95% interval "
         f"of its gap, over participants, lay above 0 and the gap exceeded both {LEAST_GAP:g} in all and "
         f"{LEAST_GAP_PER_ANSWER:g} per rating; otherwise it counted as tied. Intervals for population means used the "
-        "delta method, with the larger of the model-based and sandwich variances."
+        "delta method, with the larger of the model-based and sandwich variances and an allowance for the "
+        "shape of the noise."
     )
     if (error := results.comparison["integration_error"].max()) > 0:
         text += f" The estimated integration error of a score was at most {error:.1f}, and gaps allow for it."

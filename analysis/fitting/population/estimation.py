@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from analysis.fitting.population import distribution
 from analysis.fitting.population.habits import Habits, useful_shapes
-from analysis.fitting.population.likelihood import Answers
+from analysis.fitting.population.likelihood import Answers, joined
 from analysis.fitting.population.points import Points
 from analysis.fitting.response import PREDICTIONS, SHAPES
 from analysis.models.interface import Array
@@ -18,6 +18,8 @@ _MOST_POINTS, _MOST_COSTLY_POINTS = 32_768, 8_192
 _LIKELIHOODS = 6_000_000
 """People times points, past which more points are not worth their time."""
 _MOST_LIKELIHOODS = 80_000_000
+_SHAPE_ALLOWANCE = 0.015
+"""Of a range. In simulations, a shape of noise that the fit lacks moves a mean by about this much."""
 _PARTS = 4
 _Z = 1.96
 
@@ -32,10 +34,12 @@ class Estimates:
     """Of the mean."""
     influence: Array
     """By person and parameter: how far the person moves the mean."""
+    allowance: Array
+    """For the unknown shape of the noise. It moves all conditions alike, so contrasts leave it out."""
 
     def margin(self) -> Array:
         """Half the width of a 95% interval."""
-        return stdtrit(max(len(self.influence) - 1, 1), 0.975) * np.sqrt(self.variance)
+        return stdtrit(max(len(self.influence) - 1, 1), 0.975) * np.sqrt(self.variance + self.allowance**2)
 
 
 @dataclass(frozen=True)
@@ -66,23 +70,35 @@ class _State:
 
     def update(self) -> None:
         """Refit the parameters' spread and people's habits, each given the other."""
-        varies, before = can_vary(self.answers), self.habits
-        weights = distribution.weights_at(self.points, self.settings, varies)
+        weights = distribution.weights_at(self.points, self.settings, can_vary(self.answers))
         # Few parameters need few points, which leaves time for digits that come out alike on any processor.
         precision = np.float32 if len(self.settings) > 2 else np.float64
-        self.by_point = np.empty(0)  # so that two are never held at once
-        peak, self.by_point, self.by_habit = self.answers.likelihoods(before, self.points.grid, weights, precision)
-        self.fit = distribution.fit_distribution(self.by_point, self.points, self.settings, varies)
-        self.settings, self.habits = self.fit.settings, before.refitted(self.by_habit)
-        now, earlier = ((self.by_habit * habits.shares).sum((1, 2, 3)) for habits in (self.habits, before))
-        self.scores = peak + self.fit.held_out + np.log(now / earlier)
+        self.by_point, self.assumed = np.empty(0), self.habits  # so that two tables are never held at once
+        self.peak, self.by_point, self.by_habit = self.answers.likelihoods(
+            self.assumed, self.points.grid, weights, precision
+        )
+        self.habits = self.assumed.refitted(self.by_habit)
+        now, earlier = ((self.by_habit * habits.shares).sum((1, 2, 3)) for habits in (self.habits, self.assumed))
+        self.from_habits = np.log(now / earlier)
+        self._refit()
+
+    def _refit(self) -> None:
+        self.fit = distribution.fit_distribution(self.by_point, self.points, self.settings, can_vary(self.answers))
+        self.settings, self.scores = self.fit.settings, self.peak + self.fit.held_out + self.from_habits
 
     def refine(self) -> None:
+        """Double the points. After two rounds the habits have settled, and only the new points need computing."""
+        known, before = len(self.points.shares), self.scores.sum()
         # The first points are too few to say where the population is not.
         is_first = not self.points.rounds and len(self.settings) > 2
-        weights = np.full(len(self.fit.weights), 1 / len(self.fit.weights)) if is_first else self.fit.weights
-        self.points, before = self.points.doubled(self.by_point, weights), self.scores.sum()
-        self.update()
+        self.points = self.points.doubled(self.by_point, np.full(known, 1 / known) if is_first else self.fit.weights)
+        if len(self.points.rounds) <= 2:
+            self.update()
+        else:
+            grid = self.points.grid[:, known:]
+            new = self.answers.likelihoods(self.assumed, grid, np.zeros(grid.shape[1]), self.by_point.dtype.type)
+            self.peak, self.by_point = joined([self.peak, new.peak], [self.by_point, new.by_point])
+            self._refit()
         self.last_gain = 0 if is_first else float(self.scores.sum() - before)
 
     def integration_error(self) -> float:
@@ -101,7 +117,7 @@ class _State:
         most = _MOST_COSTLY_POINTS * 8 // predictor.states if predictor.model.costly else _MOST_POINTS
         affordable = twice <= max(4096, min(most, _LIKELIHOODS // people)) and people * twice <= _MOST_LIKELIHOODS
         # A gap's standard error is about the root of the number of people.
-        tolerance = max(0.5, 0.25 * people**0.5, 0.0005 * len(self.answers.item))
+        tolerance = max(0.5, 0.3 * people**0.5, 0.0005 * len(self.answers.item))
         is_early = len(self.settings) > (2 if can_vary(self.answers) else 0) and len(self.points.rounds) < 2
         return affordable and (is_early or self.integration_error() > tolerance)
 
@@ -144,7 +160,7 @@ class _State:
         return PopulationFit(
             self.scores,
             self.integration_error(),
-            Estimates(mean, sd, variance, influence),
+            Estimates(mean, sd, variance, influence, _SHAPE_ALLOWANCE * np.ptp(values, axis=0)),
             by_item @ np.linspace(0, 1, self.answers.steps + 1),
             asked @ by_item / asked.sum(),
         )

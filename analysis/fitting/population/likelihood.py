@@ -1,5 +1,7 @@
 """Every person's likelihood at every shared point, lapse rate and kind of noise, by matrix products."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +52,14 @@ class Likelihoods(NamedTuple):
     """Averaged over lapse rates and noise."""
     by_habit: Array
     """By lapse rate, noise shape and noise level, averaged over points."""
+
+
+def joined(peaks: Sequence[Array], tables: Sequence[Array]) -> tuple[Array, Array]:
+    """Runs of points side by side, each of which was divided by its own exp(peak)."""
+    highest = np.max(peaks, axis=0)
+    scales = np.exp(np.maximum(peaks - highest, _FLOOR)).astype(tables[0].dtype)
+    scaled = [np.maximum(table * scale[:, None], math.exp(_FLOOR)) for table, scale in zip(tables, scales, strict=True)]
+    return highest, np.hstack(scaled)
 
 
 class Answers:
@@ -104,9 +114,7 @@ class Answers:
                 flat = np.exp(np.maximum(logs, _FLOOR, out=logs), out=logs).reshape(people, lapses * noises, -1)
                 found.by_point[group, part] = (shares[group].astype(precision).reshape(people, 1, -1) @ flat)[:, 0]
                 by_habit[number] = (flat @ weights[part].astype(precision)).reshape(people, lapses, noises)
-            found.peak[group] = peaks.max(0)
+            found.peak[group], found.by_point[group] = joined(list(peaks), [found.by_point[group, p] for p in parts])
             scales = np.exp(peaks - peaks.max(0))
             found.by_habit[group] = np.einsum("kn,knls->nls", scales, by_habit).reshape(shares[group].shape)
-            for part, scale in zip(parts, scales, strict=True):
-                found.by_point[group, part] = np.maximum(found.by_point[group, part] * scale[:, None], np.exp(_FLOOR))
         return found

@@ -125,5 +125,5 @@ def mean_over_chains(answer: Answer, joint: Array, queries: QuerySet, lengths: A
         answers[rows] = np.einsum("rmqt,rmt->rq", found[chain_of[rows] - begin], weights)
 
     with ThreadPoolExecutor(_THREADS) as pool:
-        list((pool.map if len(joint) > 1 and len(jobs) > 4 else map)(run, jobs))
+        list((pool.map if len(joint) > 1 and len(first) > 40 else map)(run, jobs))
     return np.clip(answers, 0, 1)
