@@ -122,10 +122,10 @@ def release(folder: Path) -> None:
 
 
 def rebuild(folder: Path) -> None:
-    ours = command([*ANALYSIS, "rebuild", "--output", "ours"], folder, 2)
+    ours = command([*ANALYSIS, "rebuild", "--output", "ours"], folder)
     papermill = shlex.join([sys.executable, "-m", "papermill"])
     loop = f'for n in {shlex.quote(str(NOTEBOOKS))}/*.ipynb; do {papermill} "$n" out.ipynb || exit 1; done'
-    theirs = command(["sh", "-c", loop], folder, 2)
+    theirs = command(["sh", "-c", loop], folder)
     pair = [pd.read_csv(folder / where / "marchant_figure2.csv") for where in ("ours/figures", "results/marchant")]
     gap = np.abs(pair[0]["uncertainty"] - pair[1]["uncertainty"]).max()
     compare("Full rebuild", ours, "Shell loop of papermill", theirs, gap, 1e-6)
@@ -156,7 +156,9 @@ def commands(folder: Path) -> None:
     alone("`--help`", command([*ANALYSIS, "--help"], folder, 5))
     studies = {f"{n:,} people, taught": workloads.collider_study(folder, n, False) for n in (48, 1_000, 10_000)}
     studies["40 conditions of 24 people, taught"] = workloads.conditions_study(folder, 40)
-    studies |= {f"{n:,} people, free": workloads.collider_study(folder, n, True) for n in (1_000, 10_000)}
+    studies["1,000 people, free"] = workloads.collider_study(folder, 1_000, True)
+    four = 'models = ["normative", "uncertainty", "shrinkage", "mutation_sampler"]'
+    studies["10,000 people, free, no Bayesian sampler"] = workloads.collider_study(folder, 10_000, True, four)
     studies |= {f"48 people, {n} variables, free": workloads.large_study(folder, n) for n in (4, 6, 10)}
     for work, study in studies.items():
         alone(f"`fit` to report: {work}", command([*ANALYSIS, "fit", study], folder))

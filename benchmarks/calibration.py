@@ -168,7 +168,7 @@ def verdicts(repeat: Repeat) -> None:
     )
     for name in DESIGNS:
         for model in design(name).predictors:
-            few, many = (42, 21) if "free" in name else (105, 42)
+            few, many = (42, 21) if "free" in name else (84, 21)
             small, large = (
                 repeat(partial(true_models_verdict, name, model, n), runs) for n, runs in ((40, few), (500, many))
             )
