@@ -32,7 +32,7 @@ def prose(path):
 
 def test_committed_numbers_are_current(tmp_path):
     subprocess.run([sys.executable, "-m", "analysis", "rebuild", "--output", tmp_path], cwd=tmp_path, check=True)
-    made = sorted(file.relative_to(tmp_path / "figures") for file in (tmp_path / "figures").rglob("*.*"))
+    made = sorted(file.relative_to(tmp_path / "figures") for file in (tmp_path / "figures").rglob("[!.]*.*"))
     assert made == sorted(file.relative_to(FIGURES) for file in FIGURES.rglob("[!.]*.*") if ".ipynb_" not in str(file))
     for name in (name for name in made if name.suffix == ".csv"):
         assert_same_numbers(

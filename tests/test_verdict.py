@@ -124,7 +124,9 @@ def test_the_population_and_the_winners_shortcoming():
     ]
     found = results.population.set_index("parameter").loc["p_h"]
     assert [found["mean"], found["sd"]] == pytest.approx([p_h.mean(), p_h.std()], abs=0.03)
-    assert found["high"] - found["low"] == pytest.approx(2 * 1.99 * np.hypot(p_h.std(), 0.07) / 80**0.5, rel=0.3)
+    # Sampling people, measuring each to about .07, and the allowance for the noise's shape.
+    se = np.hypot(np.hypot(p_h.std(), 0.07) / 80**0.5, 0.015)
+    assert found["high"] - found["low"] == pytest.approx(2 * 1.99 * se, rel=0.15)
     assert "fails to explain “Markov violation”" in summary(fit(STUDY, trials(p_h), models=["shrinkage"], resamples=0))
 
 
