@@ -173,6 +173,14 @@ def test_windows_line_ends_and_allowed_errors_are_kept_under_any_temporary_folde
     assert cells[3].outputs[0].text == "a\r\n"
 
 
+def test_a_notebook_can_import_from_the_working_folder(project):
+    (elsewhere := project / "elsewhere").mkdir()
+    (elsewhere / "helper.py").write_text("ANSWER = 42")
+    write_notebook(project / "notebooks/two.ipynb", "import helper; assert helper.ANSWER == 42")
+    command = [sys.executable, "-m", "analysis", "rebuild", "two"]
+    assert subprocess.run(command, cwd=elsewhere, env=os.environ | {"PYTHONPATH": str(project)}).returncode == 0
+
+
 def test_a_parameter_goes_only_to_notebooks_that_declare_it(tmp_path):
     paths = [write_notebook(tmp_path / "a.ipynb"), write_notebook(tmp_path / "b.ipynb", parameters="other = 1")]
     assert assign_parameters(list(map(Notebook.load, paths)), [("count", "3")]) == [{"count": 3}, {}]

@@ -107,6 +107,9 @@ def to_latex(table: pd.DataFrame, caption: str) -> str:
     texts = _texts(table, lambda text: text.translate(_LATEX), r"\addlinespace ")
     wide = [max(map(len, column), default=0) > 40 for column in texts.to_numpy().T]
     kinds = zip(_numeric(_flat(table)), wide, strict=True)
+    # A header of several parts, as in a table of conditions, is stacked to save width.
+    stacked = {name: r"\shortstack[l]{" + name.replace(", ", r",\\") + "}" for name in texts if ", " in name}
+    texts = texts.rename(columns=stacked)
     is_long = len(texts) > _LONG_TABLE_ROWS
     return texts.style.hide().to_latex(
         column_format="".join("r" if numeric else r"p{0.25\linewidth}" if long else "l" for numeric, long in kinds),

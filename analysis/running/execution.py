@@ -44,8 +44,14 @@ class _ThisInterpreter(KernelSpecManager):
 
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
         # Our package is imported before Jupyter puts the working folder, where an analysis.py may be, on the path.
-        launch = "import analysis, runpy; runpy.run_module('ipykernel_launcher', run_name='__main__')"
-        start = ["-P", "-c", launch, "-f", "{connection_file}", "--HistoryManager.enabled=False"]
+        launch = "import sys; sys.path[:] = filter(None, sys.path); import analysis, ipykernel.kernelapp as k"
+        start = [
+            "-c",
+            f"{launch}; k.launch_new_instance()",
+            "-f",
+            "{connection_file}",
+            "--HistoryManager.enabled=False",
+        ]
         # One BLAS thread: the notebooks already fill the cores, and sums then come out the same on every run.
         environment = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", BATCH), "1")
         if IN_CHECKOUT:
