@@ -1,6 +1,7 @@
 """How well predictions match judgments. Rows are data sets, columns are items, and NaN is no answer."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from analysis.models.interface import Array
 
@@ -47,3 +48,8 @@ def winners(bics: Array, names: list[str]) -> Array:
     """For each row of BICs, the name of the lowest; models that tie are joined with " = "."""
     patterns, which = np.unique(bics <= bics.min(1, keepdims=True) + BIC_TIE, axis=0, return_inverse=True)
     return np.array([" = ".join(np.array(names)[pattern]) for pattern in patterns], dtype=object)[which.ravel()]
+
+
+def t_critical(units: int) -> float:
+    """Standard errors to either side in a 95% interval over this many people or questions."""
+    return float(stdtrit(units - 1, 0.975)) if units > 1 else np.nan

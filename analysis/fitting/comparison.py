@@ -4,22 +4,17 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from analysis.fitting.population.estimation import Estimates, PopulationFit
 from analysis.fitting.predictor import Predictor
 from analysis.models.interface import Array
+from analysis.scores import t_critical
 
 BEST, TIED, WORSE = "best", "tied", "worse"
 LEAST_GAP = 4.0
 """In log likelihood. Closer than this, a standard error is itself unreliable."""
 LEAST_GAP_PER_ANSWER = 0.002
 """Keeps a huge sample from ruling a model out over the shape of the noise."""
-
-
-def t_critical(units: int) -> float:
-    """Standard errors to either side in a 95% interval over this many people or questions."""
-    return float(stdtrit(units - 1, 0.975)) if units > 1 else np.nan
 
 
 def ranked(

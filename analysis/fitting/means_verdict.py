@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.fitting.comparison import estimate_rows, ranked, t_critical
+from analysis.fitting.comparison import estimate_rows, ranked
 from analysis.fitting.fits import NEAR_BOUND
 from analysis.fitting.resampling import MAX_FOLDS, held_out
 from analysis.fitting.search import Search
 from analysis.models.interface import Array
+from analysis.scores import t_critical
 
 LEAST_GAP = 0.002
 """In RMSE: less than the rounding of most published means."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from os import PathLike
 
@@ -42,7 +42,10 @@ class _Design:
     predictors: dict[str, Predictor]
     kept: np.ndarray
     notes: list[str]
-    searches: dict[str, Search] = field(default_factory=dict)
+
+    @cached_property
+    def searches(self) -> dict[str, Search]:
+        return {name: Search(predictor) for name, predictor in self.predictors.items()}
 
 
 @dataclass
@@ -97,7 +100,6 @@ def fit(
         data = read_judgments(study, files, models)
     conditions = _prepare(data, resamples, seed)
     total = sum(c.work() * sum(map(_slowness, c.design.predictors.values())) for c in conditions.values())
-    steps = steps_of(data.trials["judgment"].to_numpy(), data.study.scale)
     with progress("Fitting", total) as bar:
 
         def advance(predictor: Predictor, fits: float) -> None:
@@ -106,6 +108,7 @@ def fit(
         for condition in conditions.values():
             _describe(condition, advance)
         if data.has_participants:
+            steps = steps_of(data.trials["judgment"].to_numpy(), data.study.scale)
             _fit_populations(list(conditions.values()), steps, advance)
         for condition in conditions.values():
             _judge_trials(condition) if data.has_participants else _judge_means(condition, advance)
@@ -131,7 +134,6 @@ def _prepare(data: Judgments, resamples: int, seed: int) -> dict[str, _Condition
 
 def _describe(condition: _Condition, advance: Progress) -> None:
     design = condition.design
-    design.searches = design.searches or {name: Search(predictor) for name, predictor in design.predictors.items()}
     describe(condition.results, design.searches, {name: partial(advance, p) for name, p in design.predictors.items()})
 
 

@@ -113,9 +113,10 @@ def predictors(study: Study, items: pd.DataFrame) -> tuple[dict[str, Predictor],
     """The study's models that can be fitted, the items that all of them answer, and notes on what was left out."""
     check_names(study)
     usable, kept, notes = {}, np.ones(len(items), bool), []
+    asked = study.task.questions(items)
     for model in study.chosen_models:
-        others = study.task.questions(items) - set(model.questions) if model.questions else set()
-        if others == study.task.questions(items) != set() and model.name not in (study.models or ()):
+        others = asked - set(model.questions) if model.questions else set()
+        if others and others == asked and model.name not in (study.models or ()):
             continue  # a model of other questions, which nobody asked for
         try:
             if others:

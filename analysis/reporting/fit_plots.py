@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from analysis import scores
 from analysis.fitting.results import Results
@@ -24,6 +23,7 @@ from analysis.reporting.style import (
     steady,
     styled,
 )
+from analysis.scores import t_critical
 
 BARS_PER_PANEL, MAX_BAR_PANELS = 30, 8
 
@@ -50,7 +50,7 @@ def _regression(ax: Any, x: Array, y: Array) -> None:
         return
     slope, grid = scores.slope(y, x), np.linspace(x.min(), x.max(), 40)
     variance = ((y - y.mean() - slope * (x - x.mean())) ** 2).sum() / (len(x) - 2)
-    margin = stdtrit(len(x) - 2, 0.975) * np.sqrt(variance / len(x) * (1 + (grid - x.mean()) ** 2 / x.var()))
+    margin = t_critical(len(x) - 1) * np.sqrt(variance / len(x) * (1 + (grid - x.mean()) ** 2 / x.var()))
     line = y.mean() + slope * (grid - x.mean())
     ax.fill_between(grid, steady(line - margin), steady(line + margin), color=INK, alpha=0.13, linewidth=0)
     ax.plot(grid, steady(line), color=INK, linewidth=0.8)

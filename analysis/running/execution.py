@@ -141,15 +141,15 @@ class Runner:
 def _judge(job: Job) -> None:
     """Find the error that stopped the notebook, if one did, and take out papermill's banners if none did."""
     for cell in job.executed.cells:
-        errors = [output for output in cell.get("outputs", ()) if output.output_type == "error"]
-        if errors and cell.metadata.get("papermill", {}).get("exception"):
+        if not cell.metadata.get("papermill", {}).get("exception"):
+            continue
+        if errors := [output for output in cell.get("outputs", ()) if output.output_type == "error"]:
             name, message = errors[0].ename, errors[0].evalue
             job.bad_input = name == "InputError"
             job.failure = message if job.bad_input else f"{name} in cell [{cell.execution_count}]: {message}"
             if name == "SystemExit":
                 job.failure = "a cell called sys.exit(), which would skip the cells after it"
-            return
-        if cell.metadata.get("papermill", {}).get("exception"):
+        else:
             job.failure = f"cell [{cell.execution_count}] raised an error"
-            return
+        return
     job.executed.cells = [cell for cell in job.executed.cells if ERROR_MARKER_TAG not in cell.metadata.get("tags", ())]

@@ -77,7 +77,7 @@ def _apply(cells: Cells, heading: str, column: str, rule: Rule) -> tuple[Array, 
     if rule.values is not None:
         return applies, applies & listed(column, rule.values)
     passes = np.zeros(len(applies), bool)
-    passes[applies] = Cells(cells.frame[applies], cells.receipt).convert([f"rule:{column}"], rule.allows, bool)
+    passes[applies] = Cells(cells.frame[applies], cells.receipt).convert([f"rule:{column}"], rule.in_range, bool)
     return applies, passes
 
 

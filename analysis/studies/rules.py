@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, FiniteFloat, model_validator
 
 from analysis.errors import InputError
 from analysis.tasks.declarations import Section
-from analysis.text import MISSING, cell_text, comparable, fold, number
+from analysis.text import MISSING, cell_text, fold, number
 
 Texts = Annotated[
     list[str],
@@ -33,9 +33,7 @@ class Rule(Section):
             raise InputError("give values, or a range such as { at_least = 3 }. A column name with a dot needs quotes.")
         return self
 
-    def allows(self, text: str) -> bool:
-        if self.values is not None:
-            return comparable(text) in map(comparable, self.values)
+    def in_range(self, text: str) -> bool:
         if fold(text) in MISSING:
             return False
         value = number(text.removesuffix("%"), max(self.at_least or 0, self.at_most or 0) >= 1000)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from analysis.fitting.population import distribution
 from analysis.fitting.population.habits import Habits, useful_shapes
@@ -12,6 +11,7 @@ from analysis.fitting.population.likelihood import Answers, joined
 from analysis.fitting.population.points import Points
 from analysis.fitting.response import PREDICTIONS, SHAPES
 from analysis.models.interface import Array
+from analysis.scores import t_critical
 
 _SHAPE_PEOPLE, _SHAPE_POINTS = 512, 1024
 _MOST_POINTS, _MOST_COSTLY_POINTS = 32_768, 8_192
@@ -39,7 +39,7 @@ class Estimates:
 
     def margin(self) -> Array:
         """Half the width of a 95% interval."""
-        return stdtrit(max(len(self.influence) - 1, 1), 0.975) * np.sqrt(self.variance + self.allowance**2)
+        return t_critical(max(len(self.influence), 2)) * np.sqrt(self.variance + self.allowance**2)
 
 
 @dataclass(frozen=True)
