@@ -15,15 +15,15 @@ import numpy as np
 import pandas as pd
 
 from analysis import Network, fit, read_judgments, structure_induction
-from analysis.fitting.planning import Plan
-from analysis.fitting.population.estimation import fit_populations
-from analysis.fitting.population.points import Points
-from analysis.fitting.predictor import Predictor
-from analysis.fitting.simulation import as_answers
-from analysis.locations import DATA, NOTEBOOKS, ROOT
 from analysis.models.uncertainty import UNCERTAINTY
 from benchmarks import peers, workloads
 from benchmarks.timing import Measured, alone, call, command, compare, print_header
+from workbench.fitting.planning import Plan
+from workbench.fitting.population.estimation import fit_populations
+from workbench.fitting.population.points import Points
+from workbench.fitting.predictor import Predictor
+from workbench.fitting.simulation import as_answers
+from workbench.locations import DATA, NOTEBOOKS, ROOT
 
 ANALYSIS = [sys.executable, "-m", "analysis"]
 RELEASE = "5aef9f8"

@@ -17,21 +17,21 @@ import numpy as np
 import pandas as pd
 
 from analysis import read_judgments
-from analysis.fitting.comparison import BEST, WORSE, compare_populations, difference
-from analysis.fitting.means_verdict import judge_means
-from analysis.fitting.population.estimation import PopulationFit, fit_populations
-from analysis.fitting.population.points import Points
-from analysis.fitting.predictor import Predictor, predictors
-from analysis.fitting.search import Search
-from analysis.fitting.simulation import as_answers
-from analysis.locations import DATA
 from analysis.models.interface import Array
 from analysis.models.table_models import TWO_STRUCTURES
 from analysis.models.tables import COUNTS
-from analysis.papers.second_looks import FORK_MEANS, FORK_SDS
-from analysis.studies.study import study_from
 from benchmarks import subjects
 from benchmarks.timing import print_header, print_row
+from workbench.fitting.comparison import BEST, WORSE, compare_populations, difference
+from workbench.fitting.means_verdict import judge_means
+from workbench.fitting.population.estimation import PopulationFit, fit_populations
+from workbench.fitting.population.points import Points
+from workbench.fitting.predictor import Predictor, predictors
+from workbench.fitting.search import Search
+from workbench.fitting.simulation import as_answers
+from workbench.locations import DATA
+from workbench.papers.second_looks import FORK_MEANS, FORK_SDS
+from workbench.reading.study import study_from
 
 LAPSES = (0, 0.05, 0.1)
 DESIGNS = ("network, taught", "network, free", "table", "table, strength")

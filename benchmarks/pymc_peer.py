@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 
 from analysis.models.queries import parse_queries
 from analysis.models.query_set import QuerySet
-from analysis.studies.judgments import Judgments
+from workbench.reading.judgments import Judgments
 
 
 def compiled(data: Judgments) -> Callable[[], np.ndarray]:

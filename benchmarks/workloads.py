@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from analysis import read_judgments
-from analysis.fitting.planning import Plan
-from analysis.fitting.predictor import Predictor
-from analysis.locations import DATA
 from analysis.models.tables import COUNTS
 from analysis.models.uncertainty import UNCERTAINTY
-from analysis.papers.second_looks import FORK_MEANS, FORK_SDS
 from benchmarks import subjects
+from workbench.fitting.planning import Plan
+from workbench.fitting.predictor import Predictor
+from workbench.locations import DATA
+from workbench.papers.second_looks import FORK_MEANS, FORK_SDS
 
 
 def distinct_tables(count: int, most: int = 30) -> pd.DataFrame:

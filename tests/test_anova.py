@@ -5,9 +5,9 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
 
 from analysis import fit
-from analysis.locations import DATA
-from analysis.papers import meder_tests
-from analysis.tasks import factorial
+from workbench.locations import DATA
+from workbench.papers import meder_tests
+from workbench.tasks import factorial
 
 MEANS = pd.read_csv(DATA / "meder_2009_means.csv")
 

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis import InputError, fit
-from analysis.fitting.planning import Plan
-from analysis.locations import DATA, FIGURES
-from analysis.papers import marchant
-from analysis.papers.ledger import Ledger
-from analysis.papers.marchant_claims import marchant_claims
-from analysis.papers.reading_bounds import reading_bounds
+from workbench.fitting.planning import Plan
+from workbench.locations import DATA, FIGURES
+from workbench.papers import marchant
+from workbench.papers.ledger import Ledger
+from workbench.papers.marchant_claims import marchant_claims
+from workbench.papers.reading_bounds import reading_bounds
 
 
 def test_a_status_follows_from_its_rule():

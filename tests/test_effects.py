@@ -5,8 +5,8 @@ from hypothesis import given
 from test_network import networks
 
 from analysis import fit
-from analysis.locations import DATA
-from analysis.studies.study import study_from
+from workbench.locations import DATA
+from workbench.reading.study import study_from
 
 
 def measured(graph, answers, normative=None):

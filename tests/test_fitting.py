@@ -8,14 +8,14 @@ from scipy import optimize, stats
 from test_network import PAPER
 
 from analysis import InputError, Network, fit, load_study, read_judgments, structure_induction
-from analysis.fitting.planning import Plan
-from analysis.fitting.predictor import Predictor
-from analysis.fitting.resampling import held_out
-from analysis.fitting.search import Search
-from analysis.locations import DATA
 from analysis.models.registry import NETWORK_MODELS as MODELS
-from analysis.papers.reading_bounds import reading_bounds
 from benchmarks import peers, workloads
+from workbench.fitting.planning import Plan
+from workbench.fitting.predictor import Predictor
+from workbench.fitting.resampling import held_out
+from workbench.fitting.search import Search
+from workbench.locations import DATA
+from workbench.papers.reading_bounds import reading_bounds
 
 QUERIES = PAPER["chain"].queries()
 FREE = '[networks.n]\ngraph = "X1 -> Y <- X2"\nc = "free"\nm = "free"\nb = "free"'

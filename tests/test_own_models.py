@@ -7,9 +7,9 @@ from test_network import CHAIN
 from test_report import command
 
 from analysis import InputError, Model, Parameter, fit, load_study, read_judgments, write_report
-from analysis.fitting.planning import Plan
-from analysis.locations import DATA, ROOT
 from analysis.models.shrinkage import shrinkage
+from workbench.fitting.planning import Plan
+from workbench.locations import DATA, ROOT
 
 EXAMPLE, MINE = DATA / "examples/network.toml", DATA / "examples/my_models.py"
 

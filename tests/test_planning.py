@@ -5,10 +5,10 @@ import pytest
 from statsmodels.stats.power import TTestIndPower
 
 from analysis import InputError, fit, load_study
-from analysis.fitting.planning import Plan
-from analysis.fitting.simulation import People
-from analysis.locations import DATA
-from analysis.studies.study import study_from
+from workbench.fitting.planning import Plan
+from workbench.fitting.simulation import People
+from workbench.locations import DATA
+from workbench.reading.study import study_from
 
 EXAMPLE = load_study(DATA / "examples/network.toml")
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis import InputError, read_judgments
-from analysis.studies import sheets
-from analysis.text import number
+from workbench.reading import sheets
+from workbench.text import number
 
 ROWS = [
     ["participant", "query", "rating"],

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from analysis import InputError
-from analysis.locations import ROOT
-from analysis.running.parameters import Notebook, assign_parameters
+from workbench.locations import ROOT
+from workbench.rebuild.parameters import Notebook, assign_parameters
 
 PARAMETERS = 'label = "x"\nflag = True\nrate = 0.5\ncount = 1\nscale = [0, 100]\noutput_dir = ""'
 SAVE = """
@@ -37,7 +37,8 @@ def write_notebook(path, *cells, parameters=PARAMETERS, saves=None):
 
 @pytest.fixture
 def project(tmp_path):
-    shutil.copytree(ROOT / "analysis", tmp_path / "analysis")
+    for package in ("analysis", "workbench"):
+        shutil.copytree(ROOT / package, tmp_path / package)
     (tmp_path / "notebooks").mkdir()
     for name in ("one", "two"):
         write_notebook(tmp_path / f"notebooks/{name}.ipynb")

@@ -7,8 +7,8 @@ import pytest
 from conftest import CHAIN
 
 from analysis import InputError, fit, load_study, write_report
-from analysis.locations import DATA, NOTEBOOKS, locate
-from analysis.reporting import tables
+from workbench.locations import DATA, NOTEBOOKS, locate
+from workbench.report import tables
 
 AWKWARD = r"=<b>$\bad{$ 50% a_b|c"
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from analysis.locations import FIGURES, NOTEBOOKS, ROOT
+from workbench.locations import FIGURES, NOTEBOOKS, ROOT
 
 NUMBER = re.compile(r"-?\d*\.?\d+(?:e[+-]?\d+)?")
 

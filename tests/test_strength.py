@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from analysis import InputError, fit, load_study, read_judgments, structure_induction
-from analysis.locations import DATA
-from analysis.papers import explorer
+from workbench.locations import DATA
+from workbench.papers import explorer
 
 POOLED = load_study(DATA / "causal_strength.toml").changed(columns={})
 LOWERS = "participant,n11,n10,n01,n00,question,rating\na,2,6,6,2,strength,60"

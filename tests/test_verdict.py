@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from analysis import Network, fit, load_study, read_judgments, write_report
-from analysis.fitting.means_verdict import item_weights
-from analysis.fitting.population import distribution
-from analysis.fitting.population.habits import Habits
-from analysis.fitting.population.points import Points
-from analysis.fitting.response import (
+from benchmarks import calibration, subjects
+from workbench.fitting.means_verdict import item_weights
+from workbench.fitting.population import distribution
+from workbench.fitting.population.habits import Habits
+from workbench.fitting.population.points import Points
+from workbench.fitting.response import (
     LAPSE_RATES,
     NOISE_LEVELS,
     PREDICTIONS,
@@ -23,10 +24,9 @@ from analysis.fitting.response import (
     share_in_tens,
     steps_of,
 )
-from analysis.fitting.simulation import as_answers
-from analysis.locations import DATA
-from analysis.reporting.summary import summary
-from benchmarks import calibration, subjects
+from workbench.fitting.simulation import as_answers
+from workbench.locations import DATA
+from workbench.report.summary import summary
 
 STUDY = load_study(DATA / "examples/network.toml", ["normative", "uncertainty", "shrinkage"])
 FORK = STUDY.networks["fork"].network()

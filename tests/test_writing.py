@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from analysis import InputError, writing
-from analysis.reporting.outputs import Outputs
 from analysis.writing import RECORD, RecordedFolder, check_free, place
+from workbench.report.outputs import Outputs
 
 
 def contents(folder):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.fitting.planning import Plan
+from workbench.fitting.planning import Plan
 
 EXAMPLES = {"network": "uncertainty", "tables": "three_structures"}
 PEOPLE = 24

@@ -1,0 +1,1 @@
+"""Tools to fit your own experiment with the models of `analysis`, and to rebuild the figures."""

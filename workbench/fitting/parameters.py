@@ -1,0 +1,74 @@
+"""The parameter table: each parameter's range, and whether it is fixed, free or shared."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.models.interface import Model
+from workbench.reading.study import ROLES, Study
+from workbench.tasks.declarations import FREE, Setting, setting
+
+# Parameters and models become columns of the result tables, beside these.
+_FIT_COLUMNS = (
+    *("condition", "participant", "model", "held_out", "rmse", "r", "bic", "delta_bic", "n", "free", "at_bound"),
+    *("unidentified", "cv_rmse", "cv_structure_rmse", "best_model", "source", "settings"),
+)
+_ITEM_COLUMNS = (*ROLES, "low", "high", "reading", "observed", "effect", "gap", "source", "settings")
+
+
+def check_names(study: Study) -> None:
+    for model in study.chosen_models:
+        if model.name in _ITEM_COLUMNS:
+            raise InputError(f"A model cannot be named {model.name!r}, which is a column of the results. Rename it.")
+        for name in (parameter.name for parameter in model.parameters):
+            if name in study.task.reserved or name in _FIT_COLUMNS or not name.isidentifier():
+                taken = (
+                    f"the {study.task.name}'s own {name}" if name in study.task.reserved else "a column of the results"
+                )
+                problem = f"would clash with {taken}" if name.isidentifier() else "is not a Python name"
+                raise InputError(f"{model.name}: the parameter {name!r} {problem}. Rename it.")
+
+
+def own_settings(study: Study, model: Model) -> dict[str, Setting]:
+    """For each of a model's own parameters, its fixed value or "free"."""
+    from_task = study.task.settings_for(model)
+    return {
+        p.name: setting(study.parameters[p.name], p)
+        if p.name in study.parameters
+        else from_task.get(p.name, FREE if p.default is None else float(p.default))
+        for p in model.parameters
+    }
+
+
+def departures(study: Study, model: Model, with_freed: bool = True) -> str:
+    """How the study's settings differ from the model's usual ones, such as "prior_m0 = 0.5"; "" if they do not."""
+    settings, texts = own_settings(study, model), []
+    for parameter in model.parameters:
+        value = settings[parameter.name]
+        text, usual = (FREE if v in (None, FREE) else f"= {v:.4g}" for v in (value, parameter.default))
+        texts += [f"{parameter.name} {text}"] * (text != usual and (with_freed or text != FREE))
+    return ", ".join(texts)
+
+
+def unusual_settings(study: Study, models: Iterable[str]) -> str:
+    """All departures of these models and of the task, for every saved figure and table to state."""
+    changed = {model: departures(study, study.offered_models[model]) for model in models}
+    return "; ".join([*(f"{model}: {text}" for model, text in changed.items() if text), *study.task.departures()])
+
+
+def parameter_table(study: Study, models: Iterable[Model]) -> pd.DataFrame:
+    """A row for each parameter of the task (whose `model` is "all") and of each model."""
+
+    def text(value: Setting) -> str:
+        return value if isinstance(value, str) else f"{value:.10g}"
+
+    rows: list[list[object]] = [
+        ["all", name, text(value), None, None, ""] for name, value in study.task.given().items()
+    ]
+    for model in models:
+        for parameter, value in zip(model.parameters, own_settings(study, model).values(), strict=True):
+            spacing = "geometric" if parameter.geometric else "linear"
+            rows.append([model.name, parameter.name, text(value), parameter.low, parameter.high, spacing])
+    table = pd.DataFrame(rows, columns=["model", "parameter", "setting", "low", "high", "spacing"])
+    return table.astype({"low": float, "high": float})

@@ -1,0 +1,142 @@
+"""Sliders that move the models' predictions against the human means."""
+
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import ipywidgets as widgets
+import numpy as np
+import pandas as pd
+
+from analysis.models.induction import structure_induction
+from analysis.models.interface import Parameter
+from analysis.models.queries import parse_queries
+from analysis.models.query_set import QuerySet
+from analysis.models.registry import TABLE_MODELS
+from analysis.models.table_models import CHENG_POWER, DELTA_P, NAIVE_BAYES, QUESTIONS, THREE_STRUCTURES
+from analysis.models.tables import COUNTS, DIRECTIONS
+from analysis.models.uncertainty import uncertainty
+from workbench.papers.marchant import LABELS, NULL_BASE_RATE
+from workbench.reading.judgments import Judgments
+from workbench.report.fit_plots import bar_panel, scatter_panel
+from workbench.report.outputs import Shown
+from workbench.report.style import MODEL_ONLY, Plot, finish, group_style, panels, readable, steady, styled
+from workbench.tasks.declarations import check_name
+from workbench.tasks.table import TableTask
+
+
+@styled
+def network_view(data: Judgments, structure: str, p_h: float, c: float, m: float, b: float) -> Plot:
+    """One structure's means, with the normative and the uncertain reasoner at these values."""
+    table = data.means[data.means["structure"] == structure][["structure", "query", "mean", "sem"]]
+    graph = data.study.networks[structure].parsed
+    joint = graph.joint(graph.by_place("c", c), graph.by_place("m", m), graph.by_place("b", b))
+    asked = QuerySet(len(graph.variables), parse_queries(graph, table["query"]))
+    for model, trust in zip(LABELS, (1, p_h), strict=True):
+        table[model] = uncertainty(joint, asked, Parameter("p_h").checked(trust), np.array([[NULL_BASE_RATE]]))[0]
+    figure, (bars, scatter) = panels(2, 2, 2.8, width_ratios=[2, 1])
+    bar_panel(bars, table, LABELS, "Human mean")
+    bars.set_xticklabels(table["query"], rotation=90)
+    bars.set(
+        ylabel="Probability", title=f"{readable(structure)}: Pr(H) = {p_h:.2f}, c = {c:.2f}, m = {m:.2f}, b = {b:.2f}"
+    )
+    if len(defined := table.dropna(subset="uncertainty")):
+        scatter_panel(scatter, defined, "uncertainty", "structure", LABELS["uncertainty"])
+    scatter.set_ylabel("Human mean")
+    remark = ". Marks are left out where the evidence is impossible" * bool(table[list(LABELS)].isna().any(axis=None))
+    return finish(Plot(figure, table, data.source, remark), [bars])
+
+
+def _rated(data_sets: Sequence[Judgments], counts: np.ndarray, direction: str) -> pd.DataFrame:
+    """For each question, people's mean for the table nearest in size among those with the same proportions."""
+    means = pd.concat([data.means.assign(source=data.source) for data in data_sets], ignore_index=True)
+    cases = means[COUNTS].sum(axis=1)
+    is_alike = (means[COUNTS] * counts.sum() == np.outer(cases, counts)).all(axis=1) & counts.any()
+    alike = means.assign(cases=cases, apart=(cases - counts.sum()).abs())[is_alike & (means["direction"] == direction)]
+    return alike.sort_values("apart", kind="stable").drop_duplicates("question").set_index("question")
+
+
+@styled
+def table_view(data_sets: Sequence[Judgments], direction: str, n11: int, n10: int, n01: int, n00: int) -> Plot:
+    """One table's structure posterior and answers, beside people's if they rated a table with its proportions."""
+    counts = np.array([n11, n10, n01, n00])
+    posterior = structure_induction(counts, direction=direction).iloc[0, :3]
+    items = pd.DataFrame([(*counts, question, direction) for question in QUESTIONS], columns=TableTask.item_columns)
+    rated, task = _rated(data_sets, counts, direction), TableTask()
+    table = items.join(rated[["mean", "sem"]], on="question")
+    for model in (NAIVE_BAYES, THREE_STRUCTURES, DELTA_P, CHENG_POWER):
+        usual = {parameter.name: np.array([[parameter.default]]) for parameter in model.parameters}
+        answers = task.bind(items, model).predict(1, {}, usual).ravel()
+        table[model.name] = np.where(items["question"].isin(model.questions or QUESTIONS), answers, np.nan)
+    figure, (left, right) = panels(2, 2, 2.2, width_ratios=[2, 3])
+    bars = left.bar(["M0", "M1", "M2"], steady(posterior), color=[group_style(order)["color"] for order in range(3)])
+    left.bar_label(bars, fmt="%.2f", fontsize=7)
+    left.set(ylim=(0, 1.08), ylabel="P(M | data)", title=f"{', '.join(map(str, counts))}; {direction}")
+    cases = " or ".join(map(str, rated["cases"].unique()))
+    labels = {name: model.label for name, model in TABLE_MODELS.items() if name in table}
+    bar_panel(right, table, labels, f"Human mean: these proportions, {cases} cases" if len(rated) else "")
+    right.set(xticklabels=QUESTIONS, ylabel="Answer", xlim=(-0.6, 3.6))
+    return finish(Plot(figure, table, "; ".join(rated["source"].unique()) or MODEL_ONLY), [right])
+
+
+@dataclass
+class Explorer:
+    """Sliders where widgets work, and otherwise the still picture, which is all that a saved notebook keeps."""
+
+    sliders: widgets.VBox
+    still: Shown
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        return self.sliders._repr_mimebundle_() | self.still._repr_mimebundle_()
+
+
+def _live(view: Callable[..., Plot], data: Any, controls: dict[str, Any], still: Shown) -> Explorer:
+    picture = widgets.Image(value=still.png, format="png", layout={"width": "100%", "max_width": "800px"})
+
+    @styled
+    def redraw(_: object) -> None:
+        plot = view(data, **{name: control.value for name, control in controls.items()})
+        plot.sign().savefig(png := io.BytesIO(), format="png", dpi=130)
+        picture.value = png.getvalue()
+
+    for control in controls.values():
+        control.observe(redraw, "value")
+    return Explorer(
+        widgets.VBox([widgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"}), picture]), still
+    )
+
+
+def taught(data: Judgments, structure: str) -> dict[str, float]:
+    """The structure's c, m and b."""
+    check_name("structure", structure, data.study.networks)
+    return {
+        kind: float(next(iter(places.values()))) for kind, places in data.study.networks[structure].settings.items()
+    }
+
+
+def network_explorer(data: Judgments, structure: str, p_h: float, still: Shown) -> Explorer:
+    """Sliders for Pr(H), c, m and b. Choosing a structure resets c, m and b to those taught."""
+    sliders = {
+        name: widgets.FloatSlider(value, max=1, step=0.01, description=name, continuous_update=False)
+        for name, value in ({"p_h": p_h} | taught(data, structure)).items()
+    }
+    sliders["p_h"].description = "Pr(H)"
+    choice = widgets.Dropdown(options=list(data.study.networks), value=structure, description="Structure")
+
+    def reset(_: object) -> None:
+        for kind, value in taught(data, choice.value).items():
+            sliders[kind].value = value
+
+    choice.observe(reset, "value")
+    return _live(network_view, data, {"structure": choice, **sliders}, still)
+
+
+def table_explorer(data_sets: Sequence[Judgments], direction: str, still: Shown, **counts: int) -> Explorer:
+    """Sliders for the four counts."""
+    sliders = {
+        name: widgets.IntSlider(count, max=max(60, count), description=name, continuous_update=False)
+        for name, count in counts.items()
+    }
+    choice = widgets.Dropdown(options=DIRECTIONS, value=direction, description="Direction")
+    return _live(table_view, data_sets, {"direction": choice, **sliders}, still)

@@ -1,0 +1,112 @@
+"""The trials that every fit starts from, and the means that follow from them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.models.interface import Array
+from workbench.reading.receipt import Receipt
+from workbench.reading.study import SOURCES, Study
+
+MAX_ANSWER_GRID = 20_000_000
+
+
+@dataclass(frozen=True)
+class Judgments:
+    """A study's answers as probabilities.
+
+    `trials` has a row per answer: its `condition`, `participant`, `item` number, `judgment` on the 0-1 scale,
+    and the item's own columns. A file of means gives a row per mean, with `sem` and `n` and no `participant`.
+    """
+
+    study: Study
+    trials: pd.DataFrame
+    receipt: Receipt
+
+    @property
+    def has_participants(self) -> bool:
+        return "participant" in self.trials
+
+    @property
+    def source(self) -> str:
+        """What kind of data these are, for every figure and table to show."""
+        kind = SOURCES[self.study.source or ("raw" if self.has_participants else "means")]
+        return f"{kind} ({self.study.credit})" if self.study.credit else kind
+
+    @cached_property
+    def item_of_trial(self) -> Array:
+        """For each trial, its row in `items`."""
+        return pd.factorize(self.trials["item"], sort=True)[0]
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """What was asked: a row for each column of `ratings`."""
+        firsts = self.trials.drop_duplicates("item").sort_values("item")
+        return firsts[self.study.task.item_columns].reset_index(drop=True)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The trials, with each person's repeated answers averaged."""
+        keys = ["condition", "participant", "item"]
+        if not self.has_participants or not self.trials.duplicated(keys).any():
+            return self.trials
+        averages = self.trials.groupby(keys, observed=True)["judgment"].transform("mean")
+        return self.trials.assign(judgment=averages).drop_duplicates(keys)
+
+    @cached_property
+    def ratings(self) -> pd.DataFrame:
+        """Participants by items, with NaN for no answer."""
+        if self.trials["condition"].nunique() > 1:
+            raise InputError("These judgments hold several conditions. Take one from by_condition().")
+        codes, people = pd.factorize(self.table["participant"], sort=True)
+        if len(people) * len(self.items) > MAX_ANSWER_GRID:
+            raise InputError(
+                f"{len(people):,} participants by {len(self.items):,} items is past the limit of "
+                f"{MAX_ANSWER_GRID:,}. Name a condition column, so that groups are fitted apart."
+            )
+        grid = np.full((len(people), len(self.items)), np.nan)
+        grid[codes, pd.factorize(self.table["item"], sort=True)[0]] = self.table["judgment"]
+        return pd.DataFrame(grid, pd.Index(people.astype(str), name="participant"), copy=False)
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """A row per condition and item, with `mean`, `sem` and `n`."""
+        if not self.has_participants:
+            ordered = self.trials.sort_values(["condition", "item"]).drop(columns="item")
+            return ordered.rename(columns={"judgment": "mean"}).reset_index(drop=True)
+        groups = self.table.groupby(["condition", "item"], observed=True)
+        summary = groups["judgment"].agg(mean="mean", sem="sem", n="size")
+        return groups[self.study.task.item_columns].first().join(summary).reset_index().drop(columns="item")
+
+    @property
+    def rated_means(self) -> pd.DataFrame:
+        """`means` on the study's own scale."""
+        low, high = self.study.scale
+        return self.means.assign(mean=low + (high - low) * self.means["mean"], sem=(high - low) * self.means["sem"])
+
+    @property
+    def resolved(self) -> Array:
+        """Whether each mean was measured on its own. Digitised values may have been read only as a group."""
+        return self.means["resolved"].to_numpy() if "resolved" in self.means else np.ones(len(self.means), bool)
+
+    def by_condition(self) -> dict[str, "Judgments"]:
+        groups = self.trials.groupby("condition", observed=True)
+        if len(groups) == 1:
+            return {self.trials["condition"].iloc[0]: self}
+        return {str(name): replace(self, trials=rows) for name, rows in groups}
+
+    def where(self, **values: Any) -> "Judgments":
+        """Only the rows with these values, such as question="diagnostic"."""
+        return replace(self, trials=self.trials[self.trials[list(values)].eq(pd.Series(values)).all(axis=1)])
+
+    def only(self, kept: Array) -> "Judgments":
+        """Only the answers to the `items` that are marked."""
+        return self if kept.all() else replace(self, trials=self.trials[kept[self.item_of_trial]])
+
+    def changed(self, **keys: Any) -> "Judgments":
+        """The same answers under a study whose models, parameters or taught values differ."""
+        return replace(self, study=self.study.changed(**keys))

@@ -1,0 +1,167 @@
+"""Which row of a sheet is the header, and which of its columns the study reads."""
+
+import json
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from analysis.errors import InputError, suggest
+from workbench.reading import qualtrics
+from workbench.reading.study import MEANS_ROLES, Study
+from workbench.text import fold, number, tidy
+
+Kind = Literal["long", "wide", "means"]
+READING_COLUMNS = ("low", "high", "reading", "reading_id")
+AFTER_QUERY = "after query"
+QUOTES = "A cell that holds the separator, such as a query or a decimal comma, needs quotes around it."
+
+
+def toml(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table's shape, and the position of each column that is read. No other column is ever loaded.
+
+    Keys are roles, AFTER_QUERY, or "item:NAME", "rule:NAME" and "export:NAME".
+    """
+
+    kind: Kind
+    positions: dict[str, int]
+
+
+class LayoutFinder:
+    """Recognises headers by the column names that one study expects."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.task = study, study.task
+        roles = ["participant", "condition", "item", "query", "rating", *self.task.item_columns, *MEANS_ROLES]
+        roles += READING_COLUMNS if study.source == "digitised" else ()
+        rules = [*study.keep.items(), *study.require.items()]
+        self.declared = {role: name for role, name in study.columns.items() if role in roles}
+        self.declared |= {f"rule:{column}": column for name, rule in rules for column in (name, *rule.where)}
+        self.items = {f"item:{name}": name for name in study.items}
+        self.reads_query_headers = all(name == item.query for name, item in study.items.items())
+        """False if [items] does more than confirm bare headers, since it then chooses the columns."""
+        self.ignored = set(map(fold, study.ignore_columns))
+        # A column that the study gives one role does not also take the role of its own name.
+        taken = self.ignored | {fold(name) for name in (*study.columns.values(), *study.items)} - {"structure"}
+        self.names = {role: role for role in roles if role not in taken or role in self.task.item_columns}
+        self.names = {role: name for role, name in self.names.items() if name not in self.ignored}
+        self.names |= self.declared | self.items
+        self.names |= {f"export:{name}": name for name in (*qualtrics.COLUMNS, "trial_type")}
+        self._seen: dict[tuple[str, ...], Layout] = {}
+
+    def layout(self, row: list[str]) -> Layout | None:
+        """The layout, if `row` is a complete header."""
+        if tuple(row) in self._seen:
+            return self._seen[tuple(row)]
+        found = self._found(row)
+        if not self.declared.keys() <= found.keys() or not (kind := self._kind(found, row)):
+            return None
+        positions = {key: self._only(key, at, row) for key, at in found.items() if self._is_read(key, kind)}
+        if kind == "wide":
+            positions |= self._query_columns(row, set(positions.values()))
+        elif "query" in positions and positions["query"] + 1 < len(row):
+            after = positions["query"] + 1
+            positions |= {} if fold(row[after]) in self.ignored else {AFTER_QUERY: after}
+        if "n" in positions and "n" not in self.declared and (header := tidy(row[positions["n"]])) != "n":
+            raise InputError(
+                f"is the column {header!r} the number of people behind each mean? If so, add n = {toml(header)} "
+                f"under [columns]; if not, add ignore_columns = {toml([header])}."
+            )
+        self._seen[tuple(row)] = Layout(kind, positions)
+        return self._seen[tuple(row)]
+
+    def _found(self, row: list[str]) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for position, cell in enumerate(row):
+            places.setdefault(fold(cell) if cell else "", []).append(position)
+        return {key: places[fold(name)] for key, name in self.names.items() if fold(name) in places}
+
+    def heads_answers(self, row: list[str]) -> bool:
+        """Whether `row` is a header that lacks only the columns that say whose the answers are."""
+        found = self._found(row)
+        return self.declared.keys() - found.keys() <= {"participant", "condition"} and bool(self._kind(found, row))
+
+    def _kind(self, found: dict[str, list[int]], row: list[str]) -> Kind | None:
+        named = bool(self.items) and ("item" in found or "query" in found)
+        if (named or all(role in found for role in self.task.needed_columns())) and found.keys() & {"rating", "mean"}:
+            return "long" if "rating" in found else "means"
+        items = len(found.keys() & self.items.keys())
+        if self.reads_query_headers:
+            items += sum("|" in cell and self.task.spells_item(cell) for cell in set(row) - set(self.study.items))
+        # A long table's data row names one item too, but beside a number.
+        is_data = any(number(cell.strip()) is not None and cell not in self.study.items for cell in row)
+        if items > 1 or (items and self.items and not is_data):
+            return "wide"
+        return "long" if self.items and found.keys() >= {"rating", "export:trial_type"} else None
+
+    def _is_read(self, key: str, kind: Kind) -> bool:
+        if key in self.items:
+            return kind == "wide"
+        if key in (*MEANS_ROLES, *READING_COLUMNS):
+            return kind == "means"
+        return kind != "wide" or key in ("participant", "condition", "structure", "direction") or ":" in key
+
+    def _only(self, key: str, positions: list[int], row: list[str]) -> int:
+        """Among columns of one name, the one with its exact spelling. An export's own columns come first."""
+        exact = [position for position in positions if tidy(row[position]) == self.names[key]]
+        is_chosen = len(exact) == 1 and (key in self.declared or key in self.items)
+        if len(positions) > 1 and not is_chosen and not key.startswith("export:"):
+            raise InputError(f"two columns are headed {row[positions[0]]!r}. Rename or remove one.")
+        return (exact or positions)[0]
+
+    def _query_columns(self, row: list[str], taken: set[int]) -> dict[str, int]:
+        """Columns headed by their queries."""
+        if not self.reads_query_headers:
+            return {}
+        for query, after in pairwise(row):
+            if self.is_cut(query, after) and fold(after) not in self.ignored:
+                raise InputError(f"the header {query!r} seems to go on in the next column, {after!r}. {QUOTES}")
+        columns: dict[str, int] = {}
+        for position, cell in enumerate(map(tidy, row)):
+            is_query = cell and (self.task.spells_item(cell) or self.task.spells_item(cell.partition("|")[0]))
+            if not is_query or position in taken or fold(cell) in self.ignored:
+                continue
+            if not set(cell) & set("|(="):
+                raise InputError(
+                    f"does the column {cell!r} hold answers about that variable? If so, add "
+                    f"{toml(cell)} = {toml(cell)} under [items]; if not, add ignore_columns = {toml([cell])}."
+                )
+            if columns.setdefault(f"item:{cell}", position) != position:
+                raise InputError(f"two columns are headed {cell!r}. Rename or remove one.")
+        return columns
+
+    def is_cut(self, query: str, after: str) -> bool:
+        """Whether a comma without quotes has split one query over two cells."""
+        closed = query.count("(") == query.count(")")
+        goes_on = "|" in query and "|" not in after and (not closed or bool(set(after) & set("=~!¬")))
+        return goes_on and self.task.spells_item(f"{query},{after}")
+
+    def complaint(self, rows: list[list[str]]) -> str:
+        """Why none of `rows` is a header, judged by the one that comes closest."""
+        expected = {fold(name) for name in self.names.values()}
+        filled = [[tidy(cell) for cell in row if cell.strip()] for row in rows]
+        closest = max(filled, key=lambda row: (len(expected & set(map(fold, row))), len(row)), default=[])
+        if not closest:
+            return "it is empty."
+        if "\0" in "".join(closest):
+            return "it is not text. Export it as CSV in UTF-8, set `encoding`, or give fit() a DataFrame."
+        present = set(map(fold, closest))
+        is_long = any(fold(self.names.get(role, "")) in present for role in ("item", "query", "rating"))
+        is_long |= not self.declared.keys().isdisjoint(("item", "query", "rating"))
+        if self.items and present.isdisjoint(set(self.task.needed_columns()) - {"query", "structure"}):
+            asking = [] if "query" in self.declared or "query" in present else ["item"]
+            usual = [*asking, "rating"] if is_long else list(self.items)[:3]
+        else:
+            usual = [*self.task.needed_columns(), "mean" if "mean" in present else "rating"]
+        needed = [self.names.get(key, key) for key in dict.fromkeys([*self.declared, *usual])]
+        missing = [name for name in needed if fold(name) not in present] or needed
+        near = suggest(missing[0], closest)
+        return (
+            f"no header row has the column(s) {', '.join(map(repr, missing))}. {near + ' ' if near[0] == 'D' else ''}"
+            f"Name your columns under [columns], or under [items] if each question has its own."
+            f"{'' if self.items or expected & present - {'participant', 'query', 'rating'} else self.task.advice}"
+        )

@@ -1,0 +1,135 @@
+"""Who gave each answer. Identity is declared, never guessed."""
+
+import hashlib
+import re
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.models.interface import Array
+from workbench.reading.cells import Cells
+from workbench.reading.formats import Source
+from workbench.reading.layout import toml
+from workbench.reading.study import Study
+from workbench.text import MISSING, comparable, fold, number, tidy
+
+_COPY_MARK = re.compile(r"( ?\(\d{1,2}\)| - copy| copy( \d+)?)+$", re.IGNORECASE)
+_SUMMARIES = {"mean", "means", "average", "avg", "median", "total", "stdev", "std", "standard deviation", "variance"}
+_SUMMARIES_OR_NAMES = {"m", "sd", "se", "sem", "n", "sum", "min", "max", "count", "var"}
+
+
+def ids_from_file_names(files: pd.Series) -> pd.Categorical:
+    stems = pd.Series([tidy(PurePosixPath(label).stem) for label in files.cat.categories], dtype=object)
+    return pd.Categorical(stems)[files.cat.codes.to_numpy()]
+
+
+def check_one_person_per_file(cells: Cells, item_rows: Array) -> None:
+    """Without ids, stop at any sign that a file holds several people."""
+    frame = cells.frame.assign(asked=item_rows)
+    signs = {
+        "a second header comes before it": frame["part"]
+        != frame.groupby("file", observed=True)["part"].transform("min"),
+        "it repeats an item": frame.duplicated(["file", "asked"]),
+    }
+    if cells.unit == "Cells":
+        rows = frame.groupby(["file", *frame.columns.intersection(["structure", "condition"])], observed=True)["row"]
+        signs = {"the file has several rows": frame["row"] != rows.transform("min")} | signs
+    for sign, where in signs.items():
+        if where.any():
+            raise cells.error(
+                where.argmax(),
+                f'there is no participant column, and {sign}. Add participant = "NAME" under [columns] or, if each '
+                "file is one person, add one_person_per_file = true.",
+            )
+
+
+def drop_copies(cells: Cells, sources: dict[str, Source], study: Study) -> None:
+    """Files with the same bytes are one person downloaded twice, unless the study says that they are not."""
+    first: dict[bytes, str] = {}
+    labels = sorted(cells.frame["file"].unique(), key=len)
+    for label in labels if len(labels) > 1 and study.repeated_ids != "different people" else ():
+        if isinstance(path := sources[label], Path):
+            original = first.setdefault(hashlib.sha256(path.read_bytes()).digest(), label)
+            if original != label and study.repeated_ids is None:
+                raise InputError(
+                    f'{label} is an exact copy of {original}. Remove it, or add repeated_ids = "same person" to '
+                    'count it once. If two people did answer alike, add repeated_ids = "different people".'
+                )
+            if original != label:
+                cells.receipt.files_left_out[label] = "a copy of another file"
+                cells.drop(cells.frame["file"].eq(label).to_numpy(), "in a copy of another file")
+
+
+def _summary_error(names: list[str]) -> InputError:
+    return InputError(
+        f"The participant(s) {', '.join(map(repr, names))} look like rows of summary statistics. Add "
+        f"exclude = {toml(names)} to the study file or, if they are people, give them other ids."
+    )
+
+
+def check_summary_names(cells: Cells) -> None:
+    names = {fold(name).rstrip(":."): name for name in cells.frame["participant"].unique()}
+    plain, short = (
+        [name for key, name in names.items() if key in words] for words in (_SUMMARIES, _SUMMARIES_OR_NAMES)
+    )
+    # "SD" may be someone's initials, but not among numbered ids.
+    numbered = sum(any(map(str.isdigit, name)) for name in names)
+    if plain or (short and 2 * numbered > len(names)):
+        raise _summary_error(plain + short)
+
+
+def check_summary_values(cells: Cells, trials: pd.DataFrame) -> None:
+    """In any language: a wide table's last rows, if they have no number in their id and average the rows above."""
+    last = cells.frame.drop_duplicates("participant").sort_values(["part", "row"])["participant"].tolist()
+    for position in range(max(4, len(last) - 6), len(last)):
+        if not any(map(str.isdigit, last[position])):
+            above, own = (
+                trials[cells.frame["participant"].isin(people).to_numpy()].groupby("item")["judgment"]
+                for people in (last[:position], last[position : position + 1])
+            )
+            gaps = (above.mean() - own.mean())[above.std() > 0.05].abs()
+            if gaps.count() > 1 and gaps.max() < 0.0051:
+                raise _summary_error(last[position:])
+
+
+def identify_participants(cells: Cells, study: Study, from_file_names: bool) -> pd.Categorical:
+    """Each answer's participant. An id that recurs in another file or letter case needs `repeated_ids`."""
+    written_ids = set(map(comparable, cells.frame["participant"].cat.categories)) if study.missing else set()
+    # 99 is a participant like any other if there is also a 98.
+    codes_for_none = {comparable(code) for code in study.missing if f"{(number(code) or 0) - 1:g}" not in written_ids}
+
+    def checked(file: str, written: str) -> tuple[str, str]:
+        if not from_file_names and (fold(written) in MISSING or comparable(written) in codes_for_none):
+            problem = f"{written!r}, which marks a missing value" if written else "blank"
+            raise InputError(f"the participant is {problem}. Give every answer an id, or name another column of ids.")
+        return file, written
+
+    def person(written: str) -> str:
+        # A browser names a second download "p1 (1)".
+        return fold(_COPY_MARK.sub("", written) if from_file_names else written)
+
+    codes, pairs = cells.distinct(["file", "participant"], checked)
+    namesakes = defaultdict(list)
+    for file, written in pairs:
+        namesakes[person(written)].append((file, written))
+    ids = []
+    for file, written in pairs:
+        same = namesakes[person(written)]
+        if len(same) > 1 and study.repeated_ids is None:
+            raise InputError(
+                f"Participant {same[0][1]!r} in {same[0][0]} recurs as {same[1][1]!r} in {same[1][0]}. "
+                'Add repeated_ids = "same person" or repeated_ids = "different people" to the study file.'
+            )
+        ids.append(f"{written} ({file})" if len(same) > 1 and study.repeated_ids != "same person" else same[0][1])
+    # The first reason that took a person's rows may have left some; the last one that did is why none remain.
+    for dropped in cells.dropped:
+        for file, written, reason in dropped.to_numpy():
+            stays = person(written) in namesakes
+            if stays and study.repeated_ids == "different people" and (file, written) not in namesakes[person(written)]:
+                cells.receipt.left_out[f"{written} ({file})"] = reason
+            elif not stays and fold(written) not in MISSING and file not in cells.receipt.files_left_out:
+                cells.receipt.left_out[written] = reason
+    return pd.Categorical(pd.Series(ids, dtype=object))[np.asarray(codes)]

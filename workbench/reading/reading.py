@@ -1,0 +1,131 @@
+"""From a study and its files to the table of trials, with a receipt."""
+
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from workbench.reading import answers, participants
+from workbench.reading.cells import Cells
+from workbench.reading.exclusions import drop_unwanted_rows
+from workbench.reading.items import check_queries_are_whole, identify_items
+from workbench.reading.judgments import Judgments
+from workbench.reading.layout import READING_COLUMNS, LayoutFinder
+from workbench.reading.own_models import Models
+from workbench.reading.ratings import on_scale, probabilities
+from workbench.reading.receipt import Receipt
+from workbench.reading.sheets import load_cells
+from workbench.reading.sources import Files, list_sources
+from workbench.reading.study import Study, load_study
+from workbench.text import MISSING, comparable, fold
+
+MAX_CONDITIONS = 50
+
+
+def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models: Models = ()) -> Judgments:
+    """Read a study's judgments from files, folders or DataFrames; by default, from the study's own `files`."""
+    study = load_study(study, models)
+    given = ([files] if isinstance(files, str | PathLike | pd.DataFrame) else list(files)) or study.files
+    if not given:
+        raise InputError('No data file is named. Give one after the study file, or add files = ["NAME"] to it.')
+    receipt, finder = Receipt(), LayoutFinder(study)
+    sources = list_sources(given, receipt)
+    frame, kind = load_cells(sources, finder, receipt)
+    receipt.lines |= {"Files read": len(sources) - len(receipt.files_left_out), "Rows read": len(frame)}
+    are_raw, has_ids = kind != "means", "participant" in frame
+    if not are_raw:
+        if has_ids and frame["participant"].nunique() > 1:
+            raise InputError('The file has participants but no ratings. Add rating = "mean" under [columns].')
+        frame = frame.assign(rating=frame["mean"], participant=frame["file"])
+    elif not has_ids:
+        frame = frame.assign(participant=participants.ids_from_file_names(frame["file"]))
+        receipt.lines["Participant ids"] = "file names, since there is no participant column"
+
+    cells = Cells(frame, receipt)
+    check_queries_are_whole(cells, finder)
+    drop_unwanted_rows(cells, study)
+    answers.melt(cells, study) if kind == "wide" else answers.unpack_json(cells, study)
+    answers.drop_non_answers(cells, study)
+    if study.distinct_readings:
+        _keep_distinct_readings(cells)
+    if cells.frame.empty:
+        raise InputError(f"No answers are left to fit. Check [columns] and [keep].\n{receipt}")
+    participants.drop_copies(cells, sources, study)
+    if are_raw and has_ids:
+        participants.check_summary_names(cells)
+
+    items, item_rows, is_reversed = identify_items(cells, study)
+    if are_raw and not has_ids and not study.one_person_per_file:
+        participants.check_one_person_per_file(cells, item_rows)
+    judgments = probabilities(cells, study, are_raw)
+    receipt.count("Answers reversed", is_reversed.sum())
+    judgments = np.where(is_reversed, 1 - judgments, judgments)
+    trials = pd.DataFrame({"condition": _conditions(cells, study), "item": item_rows, "judgment": judgments})
+    if not are_raw:
+        trials = _as_means(trials.join(items, on="item"), cells, study)
+    else:
+        if kind == "wide" and has_ids:
+            participants.check_summary_values(cells, trials)
+        trials.insert(1, "participant", participants.identify_participants(cells, study, not has_ids))
+        receipt.count("Answers that repeat one of the same person's", trials.duplicated(list(trials)[:3]).sum())
+        receipt.lines["Participants"] = trials["participant"].nunique()
+        trials = trials.join(items, on="item")
+    receipt.lines["Distinct items"] = len(items)
+    receipt.close()
+    return Judgments(study, trials, receipt)
+
+
+def _keep_distinct_readings(cells: Cells) -> None:
+    if "reading_id" not in cells:
+        raise InputError('distinct_readings needs source = "digitised" and a reading_id column.')
+    cells.drop(cells.among("reading_id", MISSING), "no reading of its own")
+    cells.drop(cells.frame.duplicated("reading_id").to_numpy(), "shares its reading with another row")
+
+
+def _conditions(cells: Cells, study: Study) -> pd.Categorical:
+    spellings: dict[str, str] = {}
+    is_declared = "condition" in study.columns
+
+    def condition(text: str) -> str:
+        if is_declared and not text:
+            raise InputError("the condition is blank. Fill it in, or leave such rows out with [keep].")
+        return spellings.setdefault(comparable(text), text) if text else ""
+
+    codes, names = cells.distinct(["condition"], condition)
+    if len(spellings) > 1 and not is_declared:
+        raise InputError(
+            f"The column 'condition' has {len(spellings):,} values. To fit them apart, add condition = \"condition\" "
+            'under [columns]; to pool them, add ignore_columns = ["condition"].'
+        )
+    if len(spellings) > MAX_CONDITIONS:
+        raise InputError(f"There are {len(spellings):,} conditions; the limit is {MAX_CONDITIONS}. Check [columns].")
+    return pd.Categorical(names if is_declared else [""] * len(names))[codes]
+
+
+def _as_means(table: pd.DataFrame, cells: Cells, study: Study) -> pd.DataFrame:
+    """Condition means, with their standard errors and any reading bounds on the 0-1 scale."""
+    if table.duplicated(["condition", "item"]).any():
+        table["experiment"] = cells.convert(["study", "experiment"], lambda *names: " ".join(names).strip(), object)
+        if (twice := table.duplicated(["condition", "item", "experiment"])).any():
+            raise cells.error(
+                twice.argmax(),
+                "this item already has a mean. Under [columns], name the column that tells them apart: as "
+                'condition = "NAME" to fit them apart, or as experiment = "NAME" to fit them together.',
+            )
+        table["item"] = table.groupby(["item", "experiment"]).ngroup()
+
+    def optional(column: str) -> np.ndarray:
+        return cells.convert([column], lambda text: np.nan if fold(text) in MISSING else on_scale(text, study))
+
+    low, high = study.scale
+    table = table.assign(sem=optional("sem") / (high - low), n=optional("n"))
+    if (negative := (table[["sem", "n"]] < 0).any(axis=1)).any():
+        raise cells.error(negative.argmax(), "sem and n cannot be negative.")
+    if all(name in cells for name in READING_COLUMNS):
+        table = table.assign(
+            **{name: (optional(name) - low) / (high - low) for name in ("low", "high")},
+            reading=cells.convert(["reading"], fold, object),
+            resolved=~cells.among("reading_id", MISSING),
+        )
+    return table

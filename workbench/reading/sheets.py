@@ -1,0 +1,163 @@
+"""From sources to one frame of the cells that the study reads."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from workbench.progress import progress
+from workbench.reading import qualtrics
+from workbench.reading.formats import Sheet, Source, StrayQuote, sheets_of
+from workbench.reading.layout import QUOTES, Kind, LayoutFinder
+from workbench.reading.receipt import Receipt
+from workbench.text import fold, number, tidy
+
+MAX_ROWS = 5_000_000
+_HEADER_SEARCH_ROWS = 100
+_ROWS_AT_ONCE = 500
+Numbered = Iterator[tuple[int, list[str]]]
+
+
+class _NoHeader(InputError):
+    pass
+
+
+def _under_header(source: Source, finder: LayoutFinder) -> tuple[Sheet, list[str], Numbered]:
+    """The one sheet of the source that has a header, that header, and the rows under it."""
+    found, tried, stray = [], [], None
+    declared = set(map(fold, finder.declared.values()))
+    for sheet in sheets_of(source, finder.study.encoding, finder.study.sheet):
+        rows = enumerate(qualtrics.with_legacy_names(sheet.rows, declared), start=1)
+        try:
+            for _, row in islice(rows, _HEADER_SEARCH_ROWS):
+                if finder.layout(row):
+                    found.append((sheet, row, rows))
+                    break
+                tried.append(row)
+        except StrayQuote as error:
+            stray = stray or (None if tried else error)
+        if found and sheet.separator:
+            break
+    if len(found) > 1:
+        names = ", ".join(sheet.name for sheet, _, _ in found)
+        raise InputError(f'the sheets {names} all hold judgments. Choose one with sheet = "NAME".')
+    if not found:
+        # Answers without their id are no dropout's, and must not be left out as if they were.
+        first = next(filter(any, tried), [])
+        raise stray or (InputError if finder.heads_answers(first) else _NoHeader)(finder.complaint(tried))
+    return found[0]
+
+
+class _Columns:
+    """The cells read so far. A part is the rows under one header; joined files have several."""
+
+    def __init__(self, finder: LayoutFinder, receipt: Receipt) -> None:
+        self.finder, self.receipt = finder, receipt
+        self.cells: dict[str, list[str]] = defaultdict(list)
+        self.rows: list[int] = []
+        self.parts: list[tuple[str, bool, int]] = []
+        """Each part's file, whether Qualtrics wrote it, and its number of rows."""
+        self.kinds: dict[Kind, str] = {}
+
+    def add_file(self, label: str, sheet: Sheet, header: list[str], rows: Numbered) -> None:
+        names: set[str] = set()
+        while header:
+            names |= {cell for cell in header if cell.strip() and number(cell) is None}
+            header = self._add_part(label, sheet, header, names, rows)
+
+    def _add_part(self, label: str, sheet: Sheet, header: list[str], names: set[str], rows: Numbered) -> list[str]:
+        """Add rows up to the next header, which shares some of the file's `names`, and return that."""
+        layout = self.finder.layout(header)
+        self.receipt.count("Joined files left out: they lack a needed column", layout is None)
+        positions = layout.positions if layout else {}
+        width, widest = max(positions.values(), default=0) + 1, len(header)
+        batch: list[list[str]] = []
+        before, seen, labelled, following = len(self.rows), 0, False, []
+        for row_number, row in rows:
+            if not any(row):
+                continue
+            if (seen := seen + 1) <= 2 and qualtrics.is_extra_header(header, row, seen, positions.values()):
+                del self.rows[before:], batch[:]
+                labelled = True
+                continue
+            if not names.isdisjoint(row) and self._is_header(row, names):
+                following = row
+                break
+            if len(row) > widest and sheet.separator and "".join(row[widest:]).strip():
+                raise InputError(f"row {row_number} has more cells than the header. {QUOTES}")
+            if layout:
+                self.rows.append(row_number)
+                batch.append(row if len(row) >= width else row + [""] * (width - len(row)))
+                if len(batch) == _ROWS_AT_ONCE:
+                    self._store(positions, batch)
+        if layout:
+            self._store(positions, batch)
+            self.kinds.setdefault(layout.kind, label)
+            self.parts.append((label, labelled or "export:ResponseId" in positions, len(self.rows) - before))
+        return following
+
+    def _is_header(self, row: list[str], names: set[str]) -> bool:
+        shared, filled = len(names.intersection(row)), len(set(row) - {""})
+        with suppress(InputError):
+            return shared > 1 and (2 * shared > filled or self.finder.layout(row) is not None)
+        return False
+
+    def _store(self, positions: dict[str, int], batch: list[list[str]]) -> None:
+        if len(self.rows) > MAX_ROWS:
+            raise InputError(f"the data pass the limit of {MAX_ROWS:,} rows. Fit each condition on its own.")
+        for key, position in positions.items():
+            self.cells[key] += [""] * (len(self.rows) - len(batch) - len(self.cells[key]))
+            self.cells[key] += [sys.intern(row[position]) for row in batch]
+        batch.clear()
+
+    def frame(self) -> pd.DataFrame:
+        total, (labels, from_qualtrics, sizes) = len(self.rows), zip(*self.parts, strict=True)
+        cells = pd.DataFrame(
+            {key: as_categories(text + [""] * (total - len(text))) for key, text in self.cells.items()}
+        )
+        return cells.assign(
+            file=pd.Categorical(pd.Series(labels, dtype=object)).repeat(sizes),
+            part=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
+            row=np.array(self.rows, np.int32),
+            qualtrics=np.repeat(from_qualtrics, sizes),
+        )[(cells != "").any(axis=1)]
+
+
+def as_categories(cells: Sequence[str]) -> pd.Categorical:
+    """Tidied text, stored once for each distinct value."""
+    codes, raw = pd.factorize(np.array(cells, dtype=object))
+    merged, tidied = pd.factorize(np.array([tidy(cell) for cell in raw], dtype=object))
+    return pd.Categorical.from_codes(merged[codes], pd.Index(tidied, dtype=object))
+
+
+def load_cells(sources: dict[str, Source], finder: LayoutFinder, receipt: Receipt) -> tuple[pd.DataFrame, Kind]:
+    """The columns that the study reads, as text, beside each row's `file`, `part`, `row` and `qualtrics` flag."""
+    columns, complaints = _Columns(finder, receipt), {}
+    with progress("Reading", len(sources)) as bar:
+        for label, source in sources.items():
+            try:
+                columns.add_file(label, *_under_header(source, finder))
+            except _NoHeader as error:
+                complaints[label] = str(error)
+            except InputError as error:
+                raise InputError(str(error) if label in str(error) else f"{label}: {error}") from None
+            bar.update()
+    if 2 * len(complaints) > len(sources):
+        commonest = Counter(complaints.values()).most_common(1)[0][0]
+        label = next(label for label, complaint in complaints.items() if complaint == commonest)
+        most = f"{len(complaints)} of the {len(sources)} files hold no answers that the study can read. For example, "
+        advice = (
+            " If that is as it should be, give only the files that hold answers; a pattern such as data/*_a.csv works."
+        )
+        raise InputError(f"{most}{label}: {commonest}{advice}" if len(sources) > 1 else f"{label}: {commonest}")
+    if len(columns.kinds) > 1:
+        shapes = " but ".join(f"{label} is {kind}" for kind, label in columns.kinds.items())
+        raise InputError(f"The files differ in layout: {shapes}. Fit them apart, or export them alike.")
+    for label, complaint in complaints.items():
+        receipt.files_left_out[label] = "empty" if complaint == "it is empty." else "a needed column is missing"
+    return columns.frame(), next(iter(columns.kinds))

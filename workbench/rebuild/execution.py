@@ -1,0 +1,155 @@
+"""Notebooks run side by side, each in a fresh kernel of this interpreter."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+from papermill.execute import ERROR_MARKER_TAG
+from tqdm import tqdm
+
+from workbench.locations import IN_CHECKOUT, ROOT
+from workbench.progress import BATCH
+from workbench.rebuild.parameters import Notebook
+
+_LONGEST_SOCKET = 90
+"""Unix allows about a hundred bytes in a socket's path."""
+
+
+@dataclass
+class Job:
+    notebook: Notebook
+    parameters: dict[str, Any]
+    executed: Any = None
+    failure: str = ""
+    """Why it stopped, if it did."""
+    bad_input: bool = False
+
+
+class _ThisInterpreter(KernelSpecManager):
+    """Whatever kernel a notebook names, and whatever kernels are installed, gives the running Python."""
+
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        # Our package is imported before Jupyter puts the working folder, where an analysis.py may be, on the path.
+        launch = "import sys; sys.path[:] = filter(None, sys.path); import analysis, ipykernel.kernelapp as k"
+        start = [
+            "-c",
+            f"{launch}; k.launch_new_instance()",
+            "-f",
+            "{connection_file}",
+            "--HistoryManager.enabled=False",
+        ]
+        # One BLAS thread: the notebooks already fill the cores, and sums then come out the same on every run.
+        environment = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", BATCH), "1")
+        if IN_CHECKOUT:
+            environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+        return KernelSpec(argv=[sys.executable, *start], env=environment, language="python", display_name="Python 3")
+
+
+class Runner:
+    """Runs jobs until one fails or the user interrupts, and leaves no kernel behind."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._kernels: list[Any] = []
+        self._stopping = False
+        self._starting = threading.Lock()
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        # Failures are reported by `failure`, and kernels that we stop on purpose are not news.
+        logging.getLogger("papermill").setLevel(logging.CRITICAL)
+        # Long notebooks first, so that no core waits at the end; their saved size stands in for their length.
+        ordered = sorted(jobs, key=lambda job: -len(job.notebook.saved))
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        is_short = os.name == "nt" or len(os.fsencode(self._scratch)) + 15 < _LONGEST_SOCKET
+        with (
+            TemporaryDirectory(dir=self._scratch if is_short else "/tmp") as sockets,
+            ThreadPoolExecutor(cores) as pool,
+        ):
+            try:
+                running = {pool.submit(self._execute, job, Path(sockets, str(i))): job for i, job in enumerate(ordered)}
+                with tqdm(total=len(jobs), unit="notebook", disable=len(jobs) == 1) as progress:
+                    for finished in as_completed(running):
+                        finished.result()
+                        if running[finished].failure:
+                            break
+                        progress.set_postfix_str(running[finished].notebook.path.stem, refresh=False)
+                        progress.update()
+            finally:
+                self._stop()
+
+    def _stop(self) -> None:
+        with self._starting:
+            self._stopping = True
+            for kernel in self._kernels:
+                with suppress(RuntimeError, ProcessLookupError):  # it has just ended by itself
+                    run_sync(kernel.signal_kernel)(getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def _execute(self, job: Job, socket: Path) -> None:
+        # Sockets in a private folder cannot race for ports. Windows has only TCP.
+        sockets: dict[str, Any] = {} if os.name == "nt" else {"transport": "ipc", "ip": str(socket)}
+        kernel = AsyncKernelManager(
+            kernel_spec_manager=_ThisInterpreter(),
+            connection_file=str(socket.with_suffix(".json")),
+            **sockets,
+        )
+        with self._starting:
+            if self._stopping:
+                return
+            run_sync(kernel.start_kernel)()
+            self._kernels.append(kernel)
+        record = self._scratch / f"{socket.name}.ipynb"
+        try:
+            papermill.execute_notebook(
+                job.notebook.node,
+                str(record).replace("{", "{{").replace("}", "}}"),  # papermill fills in braces
+                job.parameters,
+                kernel_name="python3",
+                language="python",
+                km=kernel,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                stderr_file=sys.stderr,
+            )
+        except papermill.PapermillExecutionError:
+            pass  # it also objects to errors that a cell's tag allows, so the notebook is judged below
+        except RuntimeError as error:
+            job.failure = "" if self._stopping else f"its kernel stopped ({error})"
+            job.executed = nbformat.read(record, 4) if record.exists() else job.notebook.node
+            return
+        finally:
+            with self._starting:
+                self._kernels.remove(kernel)
+            run_sync(kernel.shutdown_kernel)(now=True)
+        job.executed = nbformat.read(record, 4)
+        _judge(job)
+
+
+def _judge(job: Job) -> None:
+    """Find the error that stopped the notebook, if one did, and take out papermill's banners if none did."""
+    for cell in job.executed.cells:
+        if not cell.metadata.get("papermill", {}).get("exception"):
+            continue
+        if errors := [output for output in cell.get("outputs", ()) if output.output_type == "error"]:
+            name, message = errors[0].ename, errors[0].evalue
+            job.bad_input = name == "InputError"
+            job.failure = message if job.bad_input else f"{name} in cell [{cell.execution_count}]: {message}"
+            if name == "SystemExit":
+                job.failure = "a cell called sys.exit(), which would skip the cells after it"
+        else:
+            job.failure = f"cell [{cell.execution_count}] raised an error"
+        return
+    job.executed.cells = [cell for cell in job.executed.cells if ERROR_MARKER_TAG not in cell.metadata.get("tags", ())]

@@ -1,0 +1,169 @@
+"""Studies in which people judge one cause and one effect from a 2x2 table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.models.induction import UNIFORM
+from analysis.models.interface import Array, Model, Parameter
+from analysis.models.registry import TABLE_MODELS
+from analysis.models.table_models import QUESTIONS, TableSet
+from analysis.models.tables import (
+    COUNTS,
+    DIRECTIONS,
+    GENERATIVE,
+    MAX_CASES,
+    PREVENTIVE,
+    checked_beta_priors,
+    checked_counts,
+    checked_structure_prior,
+)
+from workbench.tasks import factorial
+from workbench.tasks.declarations import FREE, Item, Setting, check_name, setting
+from workbench.tasks.task import Binding, Key, Task
+from workbench.text import fold, number
+
+_BETA_PRIORS = {"prior_bc": "the cause's base rate", "prior_c": "its strength", "prior_a": "the background's"}
+_STRUCTURE_PRIOR = ("prior_m0", "m2_given_link")
+
+
+def _count(name: str, text: str) -> int:
+    value = number(text, may_reach_thousands=True)
+    if value is None or not 0 <= value <= MAX_CASES / 4 or not value.is_integer():
+        raise InputError(f"{name} is {text!r}, but a count must be a whole number from 0 to {MAX_CASES // 4:,}.")
+    return int(value)
+
+
+@dataclass
+class TableTask(Task):
+    """Its fields are the study file's keys of the same names."""
+
+    question: str | None = None
+    direction: str | None = None
+    structure_prior: Any = None
+    prior_bc: Any = UNIFORM
+    prior_c: Any = UNIFORM
+    prior_a: Any = UNIFORM
+    _table_sets: dict[str, TableSet] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    name = "table"
+    models = TABLE_MODELS
+    baseline = "naive_bayes"
+    item_columns = [*COUNTS, "question", "direction"]  # noqa: RUF012
+    group_column = "question"
+    label_key = "n11, n10, n01, n00"
+    advice = " Judgments on a network need a [networks.NAME] section."
+
+    def __post_init__(self) -> None:
+        check_name("question", self.question or QUESTIONS[0], QUESTIONS)
+        check_name("direction", self.direction or GENERATIVE, DIRECTIONS)
+        self.beta_priors = checked_beta_priors(**{name: getattr(self, name) for name in _BETA_PRIORS})
+        if self.structure_prior is not None and fold(str(self.structure_prior)) != FREE:
+            self.structure_weights()
+
+    def structure_weights(self) -> list[float]:
+        """The fixed structure prior that the study declares."""
+        if not isinstance(self.structure_prior, list | tuple):
+            raise InputError(f'structure_prior must be three numbers or "free", not {self.structure_prior!r}.')
+        weights = [setting(weight, Parameter("structure_prior"), ()) for weight in self.structure_prior]
+        return checked_structure_prior(weights).tolist()
+
+    def settings_for(self, model: Model) -> dict[str, Setting]:
+        if isinstance(self.structure_prior, str):
+            return dict.fromkeys(_STRUCTURE_PRIOR, FREE)
+        if self.structure_prior is None or not set(_STRUCTURE_PRIOR) <= {p.name for p in model.parameters}:
+            return {}
+        m0, m1, m2 = self.structure_weights()
+        return dict(zip(_STRUCTURE_PRIOR, (m0, m2 / (m1 + m2 or 1)), strict=True))
+
+    def needed_columns(self) -> list[str]:
+        return COUNTS if self.question else [*COUNTS, "question"]
+
+    def check_item(self, item: Item) -> None:
+        if item.query or item.table is None or not (item.question or self.question):
+            raise InputError("give table = [n11, n10, n01, n00] and question, or add a [networks.NAME] section.")
+        checked_counts(item.table)
+        check_name("question", item.question or self.question or "", QUESTIONS)
+        check_name("direction", item.direction or GENERATIVE, DIRECTIONS)
+
+    def key(self, item: Item | None, cells: Mapping[str, str]) -> Key:
+        def agreed(role: str, declared: Any, written: Any) -> Any:
+            if declared and written and declared != written:
+                raise InputError(
+                    f"the row's {role} is {written!r}, but the study says {declared!r}. Correct one of them."
+                )
+            return declared or written
+
+        question, direction = (fold(cells.get(role, "")) for role in ("question", "direction"))
+        has_counts = item is None or all(cells.get(name) for name in COUNTS)
+        counts = tuple(_count(name, cells.get(name, "")) for name in COUNTS) if has_counts else None
+        # Beside a declared item, a column called question may well hold its wording.
+        question = question if item is None or question in QUESTIONS else ""
+        item = item or Item()
+        n11, n10, n01, n00 = agreed("table", item.table, counts)
+        question = agreed("question", item.question or self.question, question)
+        direction = agreed("direction", item.direction or self.direction, direction)
+        check_name("question", question, QUESTIONS)
+        check_name("direction", direction or GENERATIVE, DIRECTIONS)
+        if not direction and n11 * n00 < n10 * n01:
+            raise InputError(
+                f"in the table {n11}, {n10}, {n01}, {n00} the cause lowers the effect. If people judged a cause that "
+                'prevents it, add direction = "preventive" to the study file; if one that produces it, direction = '
+                '"generative". For a mix, give each row or item its own direction.'
+            )
+        return n11, n10, n01, n00, question, direction or GENERATIVE
+
+    def labels(self, items: pd.DataFrame) -> pd.Series:
+        counts = items[COUNTS].astype(str).agg(", ".join, axis=1)
+        return counts.where(items["direction"] == GENERATIVE, counts + " (prev.)")
+
+    def candidates(self, declared: list[Item]) -> list[Key]:
+        if declared:
+            return [self.key(item, {}) for item in declared]
+        direction, questions = self.direction or GENERATIVE, [self.question] if self.question else QUESTIONS[:2]
+        rates = [(more, fewer) for more, fewer in product(range(2, 20, 4), range(0, 20, 4)) if fewer < more]
+        rates = [(20 - more, 20 - fewer) for more, fewer in rates] if direction == PREVENTIVE else rates
+        return [(n11, 20 - n11, n01, 20 - n01, question, direction) for n11, n01 in rates for question in questions]
+
+    def same_question(self, items: pd.DataFrame) -> Array:
+        return items.groupby(self.item_columns, sort=False).ngroup().to_numpy()
+
+    def questions(self, items: pd.DataFrame) -> set[str]:
+        return set(items["question"])
+
+    def given(self) -> dict[str, Setting]:
+        return {name: "Beta({:g}, {:g})".format(*row) for name, row in zip(_BETA_PRIORS, self.beta_priors, strict=True)}
+
+    def departures(self) -> list[str]:
+        return [f"{name} = {prior}" for name, prior in self.given().items() if prior != "Beta(1, 1)"]
+
+    def bind(self, items: pd.DataFrame, model: Model) -> Binding:
+        preventive = items["direction"].eq(PREVENTIVE).to_numpy()
+        fresh = TableSet(items[COUNTS].to_numpy(float), items["question"].to_numpy(), preventive, self.beta_priors)
+        # Models of the same items share their integrals.
+        tables = self._table_sets.setdefault(items[self.item_columns].to_csv(index=False), fresh)
+        return Binding([], 4, lambda rows, _, own: model.answers((rows, len(items)), tables, **own))
+
+    def description(self) -> str:
+        priors = ", ".join(f"{prior} on {_BETA_PRIORS[name]}" for name, prior in self.given().items())
+        return f"Structure induction (Meder, Mayrhofer & Waldmann, 2009) had the priors {priors}."
+
+    def tests(self, items: pd.DataFrame, ratings: Array) -> tuple[pd.DataFrame, list[str]]:
+        tables, notes = [], []
+        for question, columns in items.groupby("question").indices.items():
+            if question not in QUESTIONS[:2]:  # the two factors are the answers to those two questions
+                continue
+            try:
+                table = factorial.two_way_anova(items.iloc[columns], ratings[:, columns])
+                tables.append(table.assign(question=question)[["question", *table]])
+            except InputError as error:
+                notes.append(f"No ANOVA of the {question} ratings: {error}")
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(), notes
+
+    def cross_table(self, means: pd.DataFrame) -> pd.DataFrame:
+        cells = factorial.with_factors(means)
+        return factorial.ratings_table(cells) if factorial.is_factorial(cells) else pd.DataFrame()
