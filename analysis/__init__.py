@@ -1,43 +1,35 @@
-"""Bayesian models of human causal reasoning."""
+"""Bayesian models of human causal reasoning, and what two papers need to be reproduced. Start at models/."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
-if TYPE_CHECKING:
-    from analysis.errors import InputError
-    from analysis.models.induction import structure_induction
-    from analysis.models.interface import Model, Parameter
-    from analysis.models.network import Network
-    from workbench.fitting.pipeline import fit
-    from workbench.reading.reading import read_judgments
-    from workbench.reading.study import load_study
-    from workbench.report.report import write_report
+__version__ = "0.3.0"
 
-__version__ = "0.2.0"
-__all__ = [
-    "InputError",
-    "Model",
-    "Network",
-    "Parameter",
-    "fit",
-    "load_study",
-    "read_judgments",
-    "structure_induction",
-    "write_report",
-]
+_PACKAGE = Path(__file__).resolve().parent
+IN_CHECKOUT = not (_PACKAGE / "bundled").is_dir()
+ROOT = _PACKAGE.parent if IN_CHECKOUT else _PACKAGE / "bundled"
+DATA = ROOT / "data"
 
-# Each name loads on first use, so that `--help` and `rebuild` do not wait for pandas.
+# Each name loads on first use, so that nobody waits for libraries that they do not need.
 _HOMES = {
     "InputError": "analysis.errors",
     "Model": "analysis.models.interface",
-    "Network": "analysis.models.network",
     "Parameter": "analysis.models.interface",
-    "fit": "workbench.fitting.pipeline",
-    "load_study": "workbench.reading.study",
-    "read_judgments": "workbench.reading.reading",
+    "Network": "analysis.models.network",
     "structure_induction": "analysis.models.induction",
-    "write_report": "workbench.report.report",
+    "Outputs": "analysis.outputs",
+    "Text": "analysis.outputs",
+    "to_latex": "analysis.typesetting",
+    "to_markdown": "analysis.typesetting",
+    # Lent by the second package, which fits a lab's own experiment.
+    "load_study": "workbench.reading.study",
+    "read_judgments": "workbench.reading.trials",
+    "fit": "workbench.fitting.pipeline",
+    "Plan": "workbench.fitting.planning",
+    "write_report": "workbench.report.page",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

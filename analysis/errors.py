@@ -1,22 +1,18 @@
-"""The errors that users see, and the hint that goes with them."""
+"""The error that users see, and the hints that go with it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral
 
-LISTED_OPTIONS = 16
+_LISTED = 16
 
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. The message says what, where and the likely fix."""
+    """Something that the user gave cannot be used. The message says what, where and the likely fix."""
 
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows this in place of a traceback, which would only point into the package."""
         return [f"InputError: {self}"]
-
-
-class NotebookFailed(Exception):
-    """A notebook did not run to its end."""
 
 
 def suggest(name: str, options: Iterable[str]) -> str:
@@ -25,10 +21,17 @@ def suggest(name: str, options: Iterable[str]) -> str:
     if nearest := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     listed = list(by_folded.values())
-    more = ", ..." if len(listed) > LISTED_OPTIONS else "."
-    return f"Choose from: {', '.join(listed[:LISTED_OPTIONS])}{more}" if listed else "There are none."
+    more = ", ..." if len(listed) > _LISTED else "."
+    return f"Choose from: {', '.join(listed[:_LISTED])}{more}" if listed else "There are none."
+
+
+def check_name(what: str, name: str, known: Collection[str], advice: str = "") -> None:
+    """Refuse a name that is not among those known."""
+    if not isinstance(name, str) or name not in known:
+        raise InputError(f"unknown {what} {name!r}. {suggest(str(name), known)}{advice}")
 
 
 def check_whole(name: str, value: object, low: int, high: int) -> None:
+    """Refuse anything but a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")

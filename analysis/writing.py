@@ -1,74 +1,118 @@
-"""Writing without loss: all files or none, and never over a file that we did not write."""
+"""Writing without loss: all files or none, and never over a file that is not ours."""
 
+import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from analysis import IN_CHECKOUT, ROOT
 from analysis.errors import InputError
 
-RECORD = ".causal-reasoning.json"
+RECORD, LOCK = ".causal-reasoning.json", ".causal-reasoning.lock"
+FIGURES = ROOT / "figures"
 Changes = dict[Path, bytes | None]
 """New contents by file; None removes the file."""
 
 
-def check_free(folder: Path, names: Iterable[str], ours: Iterable[str] = ()) -> None:
-    """Refuse a folder that cannot be written, or in which something other than `ours` has one of the names."""
-    files = [folder / name for name in sorted(set(names))]
-    replaceable = {folder / name for name in ours}
-    for file in files:
-        if os.path.lexists(file) and (file not in replaceable or file.is_dir() or file.is_symlink()):
-            raise InputError(
-                f"{file} already exists and will not be overwritten. Move it, or choose another output folder."
-            )
-    for wanted in {folder, *(file.parent for file in files)}:
-        nearest = next(path for path in (wanted, *wanted.absolute().parents) if os.path.lexists(path))
-        if not nearest.is_dir():
-            raise InputError(f"{nearest} is a file, but a folder is needed there. Choose another output folder.")
+def top_folder() -> Path:
+    """The checkout when working anywhere inside it, and otherwise the working folder."""
+    here = Path.cwd().resolve()
+    return ROOT if IN_CHECKOUT and here.is_relative_to(ROOT) else here
+
+
+def new_results_folder(name: str) -> Path:
+    """Create results/NAME, or NAME-2 and so on, so that no run overwrites another."""
+    for attempt in count(1):
+        folder = top_folder() / "results" / (name if attempt == 1 else f"{name}-{attempt}")
+        folder.parent.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder
+
+
+def digest(content: bytes) -> str:
+    """A checksum, by which we know a file again."""
+    return hashlib.sha256(content).hexdigest()
+
+
+class Folder:
+    """An output folder. A file in it is ours if we recorded writing it, and nobody has changed it since.
+
+    The repository's own figures/ is `published`: git keeps its history, so there a recorded name is enough.
+    """
+
+    def __init__(self, path: Path, published: bool = False) -> None:
+        if path.resolve().is_relative_to(FIGURES) and not published:
+            raise InputError(f"{path} is in figures/, which git tracks. Choose another output folder.")
+        self.path, self.published = path, published
+
+    def record(self) -> dict[str, dict[str, str]]:
+        """For each writer, such as a notebook, the checksum of each file that it wrote."""
+        if not (self.path / RECORD).is_file():
+            return {}
+        try:
+            by_writer = json.loads((self.path / RECORD).read_bytes()).get("files", {})
+            return {writer: dict(files) for writer, files in by_writer.items()}
+        except (ValueError, TypeError, AttributeError):
+            raise InputError(f"{self.path / RECORD} is damaged. Restore it, or choose another output folder.") from None
+
+    def _is_ours(self, name: str, record: dict[str, dict[str, str]]) -> bool:
+        file = self.path / name
+        if not file.is_file() or file.is_symlink() or not file.resolve().is_relative_to(self.path.resolve()):
+            return False
+        checksums = [files[name] for files in record.values() if name in files]
+        return bool(checksums) and (self.published or digest(file.read_bytes()) in checksums)
+
+    def check(self, names: Iterable[str], may_replace: bool = True) -> None:
+        """Refuse if these files cannot be written without loss. This is the one guard for all outputs."""
+        record = self.record() if may_replace else {}
+        for name in sorted(names):
+            if os.path.lexists(self.path / name) and not self._is_ours(name, record):
+                edited = any(name in files for files in record.values())
+                raise InputError(
+                    f"{self.path / name} {'was changed since we wrote it' if edited else 'already exists'}, and "
+                    "will not be overwritten. Move it, or choose another output folder."
+                )
+        nearest = next(path for path in (self.path, *self.path.absolute().parents) if os.path.lexists(path))
         try:
             TemporaryFile(dir=nearest).close()
         except OSError as error:
             raise InputError(f"Cannot write in {nearest} ({error.strerror}). Choose another output folder.") from None
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out between checking and writing."""
+        self.check([])
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            (self.path / LOCK).touch(exist_ok=False)
+        except FileExistsError:
+            raise InputError(f"Another run is writing to {self.path}. If none is, delete {LOCK} there.") from None
+        try:
+            yield
+        finally:
+            (self.path / LOCK).unlink(missing_ok=True)
 
-class RecordedFolder:
-    """A folder that is written again and again, with a record of the files that each writer put there."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.written: dict[str, list[str]] = {}
-        if (path / RECORD).is_file():
-            try:
-                record = json.loads((path / RECORD).read_bytes())["written"]
-                self.written = {writer: list(filter(self._inside, names)) for writer, names in record.items()}
-            except (ValueError, LookupError, TypeError, AttributeError):
-                raise InputError(f"{path / RECORD} is damaged. Restore it, or choose another output folder.") from None
-
-    def _inside(self, name: str) -> bool:
-        return (self.path / name).parent.resolve().is_relative_to(self.path.resolve())
-
-    @property
-    def ours(self) -> set[str]:
-        return {name for names in self.written.values() for name in names}
-
-    def check(self, names: Iterable[str]) -> None:
-        check_free(self.path, names, self.ours)
-
-    def changes(self, files: Mapping[str, Mapping[str, bytes]]) -> Changes:
-        """What to place so that each named writer has these files, and none of those that it had before."""
-        contents = {name: content for own in files.values() for name, content in own.items()}
+    def changes(self, by_writer: Mapping[str, Mapping[str, bytes]]) -> Changes:
+        """What to place so that each of these writers has these files, in place of those that it had."""
+        contents = {name: content for files in by_writer.values() for name, content in files.items()}
         self.check(contents)
-        written = self.written | {writer: sorted(own) for writer, own in files.items()}
-        outdated = self.ours.difference(*written.values())
-        record = {"written": {writer: names for writer, names in sorted(written.items()) if names}}
-        return {
-            **{self.path / name: None for name in sorted(outdated) if (self.path / name).is_file()},
-            **{self.path / name: content for name, content in contents.items()},
-            self.path / RECORD: (json.dumps(record, indent=1) + "\n").encode(),
+        old = self.record()
+        new = old | {
+            writer: {name: "" if self.published else digest(content) for name, content in files.items()}
+            for writer, files in by_writer.items()
         }
+        outdated = set[str]().union(*old.values()).difference(*new.values())
+        changes: Changes = {self.path / name: None for name in outdated if self._is_ours(name, old)}
+        changes |= {self.path / name: content for name, content in contents.items()}
+        record = {"files": {writer: files for writer, files in new.items() if files}}
+        return changes | {self.path / RECORD: (json.dumps(record, indent=1, sort_keys=True) + "\n").encode()}
 
 
 def _remove_if_empty(folder: Path) -> None:
@@ -78,27 +122,33 @@ def _remove_if_empty(folder: Path) -> None:
 
 def place(changes: Mapping[Path, bytes | None]) -> None:
     """Make all of the changes or, if one fails, as on a file that Windows has locked, none."""
-    changes = {file: new for file, new in changes.items() if not file.is_file() or file.read_bytes() != new}
 
     def beside(file: Path, purpose: str) -> Path:
         return file.with_name(f".{file.name}.{os.getpid()}.{purpose}")
 
-    with ExitStack() as undo, ExitStack() as tidy:
+    changes = {file: new for file, new in changes.items() if not file.is_file() or file.read_bytes() != new}
+    with ExitStack() as undo:
         try:
             for file, content in changes.items():
                 for folder in reversed([folder for folder in file.parents if not folder.exists()]):
                     folder.mkdir()
                     undo.callback(_remove_if_empty, folder)
                 if content is not None:
-                    tidy.callback(beside(file, "new").unlink, missing_ok=True)
                     beside(file, "new").write_bytes(content)
+                    undo.callback(beside(file, "new").unlink, missing_ok=True)
                 if file.exists():
                     undo.callback(beside(file, "old").unlink, missing_ok=True)
                     shutil.copy2(file, beside(file, "old"))
             for file, content in changes.items():
-                restore = (beside(file, "old").replace, file) if file.exists() else (Path.unlink, file)
-                file.unlink() if content is None else beside(file, "new").replace(file)
-                undo.callback(*restore)
+                existed = file.exists()
+                if content is None:
+                    file.unlink()
+                else:
+                    beside(file, "new").replace(file)
+                if existed:
+                    undo.callback(beside(file, "old").replace, file)
+                else:
+                    undo.callback(file.unlink)
         except OSError as error:
             raise InputError(
                 f"Cannot write {file} ({error.strerror or error}). Close any program that has it open, and run "

@@ -50,7 +50,7 @@ def parse_paths(text: str) -> tuple[list[str], dict[tuple[str, str], str]]:
 
 
 class Graph:
-    """A directed acyclic graph. Bit `bit[name]` of a state's number says whether `name` is present."""
+    """A directed acyclic graph. A state is a number, in which the bit `mask[name]` says whether `name` is present."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -65,10 +65,11 @@ class Graph:
         for cause, effect in self.links:
             self.parents[effect].append(cause)
         try:
-            self.bit = {name: i for i, name in enumerate(TopologicalSorter(self.parents).static_order())}
+            causes_first = list(TopologicalSorter(self.parents).static_order())
         except CycleError as error:
             cycle = " -> ".join(error.args[1])
             raise InputError(f"Graph {text!r} has a cycle: {cycle}. Remove or reverse a link.") from None
+        self.mask = {name: 2**bit for bit, name in enumerate(causes_first)}
         self.places = {
             "c": [name for name in self.variables if not self.parents[name]],
             "m": list(self.links.values()),
@@ -76,9 +77,13 @@ class Graph:
         }
         """Where each of c, m and b applies: roots, links and effects."""
 
+    def names(self, mask: int) -> list[str]:
+        """The variables whose bits are set in `mask`."""
+        return [name for name in self.variables if self.mask[name] & mask]
+
     def variable(self, name: str) -> str:
         """The graph's own spelling of `name`; letter case matters only where it tells variables apart."""
-        if name in self.bit:
+        if name in self.mask:
             return name
         matches = [known for known in self.variables if known.casefold() == name.casefold()]
         if len(matches) != 1:
@@ -93,34 +98,35 @@ class Graph:
         P(root) = c, and P(effect | causes) = 1 - (1 - b) * prod(1 - m) over the causes that are present.
         Each inhibitor that is present multiplies that by 1 - m. An action cuts a variable's links and sets it.
         """
-        joint = np.empty((2 ** len(self.bit), rows))
+        joint = np.empty((2 ** len(self.mask), rows))
         joint[0] = 1
-        for name, bit in self.bit.items():
-            # The states of the variables before this one are filled in; each now splits in two.
-            known = 2**bit
-            if action.done & known:
-                present: Any = float(action.present & known > 0)
+        for name, mask in self.mask.items():
+            # The first `mask` states cover the variables before this one. Each now splits in two.
+            if action.done & mask:
+                present: Any = float(action.present & mask > 0)
             elif self.parents[name]:
-                present = self._effect_probability(name, m, b[name], np.empty((known, rows)))
+                present = self._noisy_or(name, m, b[name], rows)
             else:
                 present = c[name]
-            np.multiply(joint[:known], present, out=joint[known : 2 * known])
-            joint[:known] *= 1 - present
+            np.multiply(joint[:mask], present, out=joint[mask : 2 * mask])
+            joint[:mask] *= 1 - present
         return joint.T
 
-    def _effect_probability(self, effect: str, m: dict[str, Any], b: Any, by_state: Array) -> Array:
-        def scale_where_present(causes: list[str]) -> None:
-            for cause in causes:
-                by_state.reshape(-1, 2, 2 ** self.bit[cause], by_state.shape[1])[:, 1] *= (
-                    1 - m[self.links[cause, effect]]
-                )
+    def _noisy_or(self, effect: str, m: dict[str, Any], b: Any, rows: int) -> Array:
+        """P(effect present) in each state of the variables before it."""
 
+        def where_present(by_state: Array, cause: str) -> Array:
+            return by_state.reshape(-1, 2, self.mask[cause], rows)[:, 1]
+
+        probability = np.full((self.mask[effect], rows), 1.0 - b)  # of absence, so far
         inhibitors = [cause for cause in self.parents[effect] if (cause, effect) in self.inhibitory]
-        by_state[:] = 1 - b
-        scale_where_present([cause for cause in self.parents[effect] if cause not in inhibitors])
-        np.subtract(1, by_state, out=by_state)
-        scale_where_present(inhibitors)
-        return by_state
+        for cause in self.parents[effect]:
+            if cause not in inhibitors:
+                where_present(probability, cause)[:] *= 1 - m[self.links[cause, effect]]
+        np.subtract(1, probability, out=probability)
+        for cause in inhibitors:
+            where_present(probability, cause)[:] *= 1 - m[self.links[cause, effect]]
+        return probability
 
     def by_place(self, kind: str, given: Any) -> dict[str, Any]:
         """Spread c, m or b (`kind`) over its places, from one value or a mapping with a value for each.
@@ -133,7 +139,7 @@ class Graph:
         if not hasattr(given, "items"):
             return dict.fromkeys(places, given)
         named = {self._place_name(key): value for key, value in given.items()}
-        into = {place: _ARROW.split(place)[-1].strip() for place in places}
+        into = {place: _ARROW.split(place)[-1].strip() for place in places}  # each link's effect
         for name in named:
             if name not in into and name not in into.values():
                 raise InputError(f"{kind} does not apply to {name!r}. {suggest(name, places)}")

@@ -7,25 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaln
 
-from analysis.errors import InputError
-from analysis.models.interface import Array, ratio
-from analysis.models.numerics.quadrature import link_and_background
-from analysis.models.tables import (
-    GENERATIVE,
-    checked_beta_priors,
-    checked_counts,
-    checked_structure_prior,
-    is_preventive,
-)
+from analysis.errors import InputError, check_name
+from analysis.models.interface import Array, Parameter, ratio
+from analysis.models.quadrature import link_and_background
 
+COUNTS = ["n11", "n10", "n01", "n00"]
+GENERATIVE, PREVENTIVE = DIRECTIONS = ("generative", "preventive")
 EQUAL_PRIOR = (1 / 3, 1 / 3, 1 / 3)
 UNIFORM = (1.0, 1.0)
-_COLUMNS = pd.Index(
-    [
-        *("p_m0", "p_m1", "p_m2", "diagnostic", "predictive", "diagnostic_joint", "responsibility", "support"),
-        *("naive_diagnostic", "naive_predictive", "p_link", "strength"),
-    ]
-)
+MAX_CASES, MAX_TABLES = 10_000_000, 5_000_000
 
 
 class StructureFits(NamedTuple):
@@ -100,7 +90,7 @@ def structure_induction(
     Parameters
     ----------
     tables
-        A DataFrame with the counts n11, n10, n01, n00 of (cause, effect), or rows of those four.
+        A DataFrame or dict with the counts n11, n10, n01, n00 of (cause, effect), or rows of those four.
     structure_prior
         P(M0), P(M1), P(M2). (.5, .5, 0) is the two-structure model and (0, 1, 0) Bayesian causal power.
     direction
@@ -122,7 +112,7 @@ def structure_induction(
     [[0.61, 0.75]]
     """
     counts, tables = checked_counts(tables)
-    preventive = is_preventive(tables.get("direction", GENERATIVE) if direction is None else direction, len(counts))
+    preventive = _is_preventive(tables.get("direction", GENERATIVE) if direction is None else direction, len(counts))
     prior = checked_structure_prior(structure_prior)
     if not prior[:2].any() and (ruled_out := preventive | (counts[:, 2] > 0)).any():
         raise InputError(
@@ -137,15 +127,73 @@ def structure_induction(
 
     with_cause = fits.base_rate * averaged(fits.predictive)
     without_cause = (1 - fits.base_rate) * averaged(fits.background)
-    columns = [
-        *posterior,
-        averaged(fits.diagnostic),
-        averaged(fits.predictive),
-        with_cause / (with_cause + without_cause),
-        averaged(fits.responsibility),
-        fits.log_evidence[1] - fits.log_evidence[0],
-        *naive_bayes(counts),
-        posterior[1] + posterior[2],
-        averaged(fits.strength),
-    ]
-    return pd.DataFrame(np.transpose(columns), index=tables.index, columns=_COLUMNS.copy(), copy=False)
+    naive_diagnostic, naive_predictive = naive_bayes(counts)
+    columns = {
+        "p_m0": posterior[0],
+        "p_m1": posterior[1],
+        "p_m2": posterior[2],
+        "diagnostic": averaged(fits.diagnostic),
+        "predictive": averaged(fits.predictive),
+        "diagnostic_joint": with_cause / (with_cause + without_cause),
+        "responsibility": averaged(fits.responsibility),
+        "support": fits.log_evidence[1] - fits.log_evidence[0],
+        "naive_diagnostic": naive_diagnostic,
+        "naive_predictive": naive_predictive,
+        "p_link": posterior[1] + posterior[2],
+        "strength": averaged(fits.strength),
+    }
+    return pd.DataFrame(np.transpose(list(columns.values())), tables.index, list(columns), copy=False)
+
+
+def checked_counts(tables: Any) -> tuple[Array, pd.DataFrame]:
+    """The counts as rows of floats, and the tables as a DataFrame."""
+    try:
+        if isinstance(tables, dict | pd.Series):
+            tables = pd.DataFrame({name: np.atleast_1d(values) for name, values in tables.items()})
+        elif not isinstance(tables, pd.DataFrame):
+            tables = pd.DataFrame(np.atleast_2d(tables), columns=COUNTS)
+    except ValueError:
+        raise InputError(f"Give tables as a DataFrame, or as rows of {', '.join(COUNTS)}.") from None
+    names = tables.columns.tolist()
+    if wrong := [name for name in COUNTS if names.count(name) != 1]:
+        raise InputError(f"The tables need one column each for {', '.join(COUNTS)}; check {', '.join(wrong)}.")
+    if len(tables) > MAX_TABLES:
+        raise InputError(f"{len(tables):,} tables is past the limit of {MAX_TABLES:,}. Ask in several calls.")
+    counts = np.array([pd.to_numeric(tables[name].to_numpy(), errors="coerce") for name in COUNTS], dtype=float).T
+    whole = (counts >= 0) & (counts == np.floor(counts))
+    if not whole.all():
+        row, column = np.argwhere(~whole)[0]
+        raise InputError(
+            f"Table {tables.index[row]}: {COUNTS[column]} is {tables[COUNTS[column]].iloc[row]}, "
+            "but a count must be a whole number, 0 or more."
+        )
+    if (large := counts.sum(axis=1) > MAX_CASES).any():
+        raise InputError(f"Table {tables.index[large.argmax()]} is past the limit of {MAX_CASES:,} cases.")
+    return counts, tables
+
+
+def _is_preventive(direction: Any, tables: int) -> Array:
+    directions = np.atleast_1d(np.asarray(direction, dtype=object))
+    if directions.shape not in ((1,), (tables,)):
+        raise InputError(f"Give one direction, or one for each of the {tables:,} tables.")
+    for name in set(directions.tolist()):
+        check_name("direction", str(name), DIRECTIONS)
+    return np.full(tables, directions == PREVENTIVE)
+
+
+def checked_structure_prior(prior: Any) -> Array:
+    """P(M0), P(M1) and P(M2), as an array."""
+    weights = Parameter("Each value of structure_prior").checked(prior)
+    if weights.shape != (3,) or abs(weights.sum() - 1) > 1e-6:
+        raise InputError(f"structure_prior is P(M0), P(M1), P(M2): three numbers that sum to 1, not {prior}.")
+    return weights
+
+
+def checked_beta_priors(**priors: Any) -> Array:
+    """The two shapes of each named Beta prior, as a row."""
+    rows = []
+    for name, prior in priors.items():
+        rows.append(Parameter(f"Each shape of {name}", 0.5, 100).checked(prior))
+        if rows[-1].shape != (2,):
+            raise InputError(f"{name} is the two shapes of a Beta distribution, such as (1, 1), not {prior}.")
+    return np.array(rows)

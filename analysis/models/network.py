@@ -10,13 +10,9 @@ import pandas as pd
 
 from analysis.errors import InputError, suggest
 from analysis.models.graph import Graph
-from analysis.models.interface import Array, Model, Parameter
-from analysis.models.normative import NORMATIVE
-from analysis.models.numerics.batches import batches
-from analysis.models.queries import all_queries, by_action, parse_queries
-from analysis.models.query_set import QuerySet
-from analysis.models.registry import NETWORK_MODELS
-from analysis.models.uncertainty import UNCERTAINTY, belief
+from analysis.models.interface import Array, Model, batches
+from analysis.models.network_models import NETWORK_MODELS, NORMATIVE, UNCERTAINTY, belief
+from analysis.models.query_set import QuerySet, all_queries, by_action, parse_queries
 
 MAX_PREDICTIONS = 50_000_000
 MAX_LISTED_VARIABLES = 10
@@ -43,12 +39,11 @@ class Network:
 
     def __init__(self, graph: str, c: Any = None, m: Any = None, b: Any = None) -> None:
         self.graph = Graph(graph)
-        self.c, self.m, self.b = (
-            self._probabilities("c", c),
-            self._probabilities("m", m),
-            self._probabilities("b", b),
-        )
-        self._joint = self.graph.joint(self.c, self.m, self.b)
+        self.c = self._probabilities("c", c)
+        self.m = self._probabilities("m", m)
+        self.b = self._probabilities("b", b)
+        self.joint = self.graph.joint(self.c, self.m, self.b)
+        """The probability of each state, as one row."""
 
     def _probabilities(self, kind: str, given: Any) -> dict[str, Any]:
         values = self.graph.by_place(kind, given)
@@ -61,7 +56,13 @@ class Network:
         return f"Network({self.graph.text!r}, c={self.c}, m={self.m}, b={self.b})"
 
     def queries(self) -> list[str]:
-        """Every variable asked about, with each other one present, absent or unknown."""
+        """A list of all queries: every variable asked about, with each other one present, absent or unknown.
+
+        Examples
+        --------
+        >>> Network("A -> B", c=0.5, m=1, b=0).queries()
+        ['A', 'A | B=0', 'A | B=1', 'B', 'B | A=0', 'B | A=1']
+        """
         if len(self.graph.variables) > MAX_LISTED_VARIABLES:
             raise InputError(
                 f"Listing every query is limited to {MAX_LISTED_VARIABLES} variables. Name the ones you need."
@@ -75,6 +76,8 @@ class Network:
 
         Parameters
         ----------
+        queries
+            One query, or a list of them.
         p_h
             Trust in the network. Without it the answers are normative. With it they condition
             p_h * joint + (1 - p_h) * null joint (Eq. 4 and 6); `null_base_rate` (.5) sets the null model.
@@ -84,6 +87,11 @@ class Network:
         Returns
         -------
         A Series by query or, if a parameter is a sequence, a DataFrame with a row for each of its values.
+
+        Examples
+        --------
+        >>> Network("A -> B", c=0.5, m=1, b=0).predict("B | A=1", p_h=[0, 0.5, 1]).to_numpy().tolist()
+        [[0.5], [0.75], [1.0]]
         """
         if p_h is not None:
             parameters["p_h"] = p_h
@@ -99,12 +107,32 @@ class Network:
         return self._evaluate(model, queries, parameters)
 
     def belief(self, queries: str | Iterable[str], p_h: Any, **parameters: Any) -> Any:
-        """P(H | evidence): the uncertain reasoner's trust in the network, given each query's evidence."""
+        """P(H | evidence): the uncertain reasoner's trust in the network, given each query's evidence.
+
+        The parameters and the result are as for `predict`.
+
+        Examples
+        --------
+        >>> Network("A -> B", c=0.5, m=1, b=0).belief("B | A=1", p_h=0.6).round(2).tolist()
+        [0.6]
+        """
         return self._evaluate(replace(UNCERTAINTY, predict=belief), queries, {"p_h": p_h, **parameters})
 
+    def _answers(self, model: Model, texts: list[str], values: dict[str, Array], rows: int) -> Array:
+        """Rows of parameter values by queries."""
+        parsed = parse_queries(self.graph, texts)
+        columns = {name: value.reshape(-1, 1) for name, value in values.items()}
+        answers = np.empty((rows, len(texts)))
+        for action, positions in by_action(parsed).items() if rows else ():
+            joint = self.graph.joint(self.c, self.m, self.b, action=action) if action.done else self.joint
+            for part in batches(len(positions), _QUERIES_AT_ONCE):
+                asked = QuerySet(self.graph, [parsed[position] for position in positions[part]])
+                where = positions[part] if len(positions) < len(texts) else part  # a slice is far faster
+                answers[:, where] = model.answers((rows, asked.size), joint, asked, **columns)
+        return answers
+
     def _evaluate(self, model: Model, queries: str | Iterable[str], given: dict[str, Any]) -> Any:
-        variables = len(self.graph.variables)
-        model.check_size(variables)
+        model.check_size(len(self.graph.variables))
         values = _checked_parameters(model, given)
         varied = {name: value for name, value in values.items() if value.ndim}
         rows = len(next(iter(varied.values()))) if varied else 1
@@ -114,20 +142,16 @@ class Network:
                 f"{rows:,} parameter values by {len(texts):,} queries is past the limit of "
                 f"{MAX_PREDICTIONS:,} predictions. Ask in several calls."
             )
-        parsed = parse_queries(self.graph, texts)
-        columns = {name: value.reshape(-1, 1) for name, value in values.items()}
-        answers = np.empty((rows, len(texts)))
-        for action, positions in by_action(parsed).items() if rows else ():
-            joint = self.graph.joint(self.c, self.m, self.b, action=action) if action.done else self._joint
-            for part in batches(len(positions), _QUERIES_AT_ONCE):
-                asked = QuerySet(variables, [parsed[position] for position in positions[part]])
-                where = positions[part] if len(positions) < len(texts) else part  # a slice is far faster
-                answers[:, where] = model.answers((rows, asked.size), joint, asked, **columns)
+        answers = self._answers(model, texts, values, rows)
+        if rows > 1 and model not in NETWORK_MODELS.values():
+            last = values | {name: value[-1] for name, value in varied.items()}
+            model.check_rows(answers[-1], self._answers(model, texts, last, 1)[0])
         if np.isnan(answers).any():
-            raise InputError(
-                f"Query {texts[np.isnan(answers).any(0).argmax()]!r} has an impossible condition: this "
-                "network gives it probability 0. Use b above 0, c and m inside 0-1, or p_h below 1."
-            )
+            fix = "Use b above 0, c and m inside 0-1, or p_h below 1."
+            if np.isin(values.get("null_base_rate", 0.5), (0, 1)).any():
+                fix = "Use a null_base_rate above 0 and below 1."
+            query = texts[np.isnan(answers).any(axis=0).argmax()]
+            raise InputError(f"Query {query!r} has an impossible condition: its probability is 0. {fix}")
         labels = pd.Index(texts, name="query")
         if not varied:
             return pd.Series(answers[0], index=labels, name=model.name, copy=False)
@@ -137,7 +161,7 @@ class Network:
 
 
 def _checked_parameters(model: Model, given: dict[str, Any]) -> dict[str, Array]:
-    known: dict[str, Parameter] = {parameter.name: parameter for parameter in model.parameters}
+    known = {parameter.name: parameter for parameter in model.parameters}
     for name in given:
         if name not in known:
             raise InputError(f"The {model.name} model has no parameter {name!r}. {suggest(name, known)}")

@@ -4,16 +4,24 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from analysis.models import induction
-from analysis.models.interface import Array, Model, Parameter, ratio
+from analysis.models.interface import Array, Model, Parameter, constant, ratio
 
 QUESTIONS = ("diagnostic", "predictive", "strength", "structure")
+PREDICTIVE, DIAGNOSTIC = FACTORS = ["P(e+|c+)", "P(c+|e+)"]
+
+
+def with_factors(tables: pd.DataFrame) -> pd.DataFrame:
+    """The tables with their two observed conditional probabilities, which Meder et al.'s designs cross."""
+    diagnostic, predictive = induction.naive_bayes(tables[induction.COUNTS].to_numpy(float))
+    return tables.assign(**{PREDICTIVE: predictive.round(9), DIAGNOSTIC: diagnostic.round(9)})
 
 
 @dataclass
 class TableSet:
-    """Items of a 2x2 study. Each is a table, a question and a direction."""
+    """Items of a 2x2 study, each a table, a question and a direction. A 2x2 model's function receives one."""
 
     counts: Array
     """A row of n11, n10, n01, n00 for each item."""
@@ -21,8 +29,13 @@ class TableSet:
     preventive: Array
     beta_priors: Array
 
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
     @cached_property
     def fits(self) -> induction.StructureFits:
+        """Each structure's evidence and answers, which all priors over structures share."""
         return induction.fit_structures(self.counts, self.beta_priors, self.preventive)
 
     def asked(self, **answers: Array) -> Array:
@@ -81,3 +94,8 @@ THREE_STRUCTURES = Model(
 )
 DELTA_P = Model("delta_p", "table", delta_p, label="ΔP", questions=["strength"], has_gaps=True)
 CHENG_POWER = Model("cheng_power", "table", cheng_power, label="Cheng's power", questions=["strength"], has_gaps=True)
+CONSTANT = Model("constant", "table", constant, [Parameter("level")])
+TABLE_MODELS = {
+    model.name: model
+    for model in (NAIVE_BAYES, THREE_STRUCTURES, CAUSAL_POWER, TWO_STRUCTURES, DELTA_P, CHENG_POWER, CONSTANT)
+}

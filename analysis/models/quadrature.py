@@ -12,22 +12,20 @@ scale, centred on its own mode; the outer rule halves its step until the results
 A preventive cause gives the same form with other exponents, for p = w_a and rho = 1 - w_c.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaln, expit
 
-from analysis.models.interface import Array
-from analysis.models.numerics.batches import batches
+from analysis.models.interface import Array, batches
 
-_TOLERANCE = 1e-6
-_NEGLIGIBLE = 1e-12
+_TOLERANCE = 1e-6  # the change at which the outer rule stops halving its step
+_NEGLIGIBLE = 1e-12  # nodes with less than this share of the peak are not refined
 _MAX_HALVINGS = 16
-_MAX_WIDTH = 1.4
-_OUTER_STEP = 0.9
-_OUTER_REACH = 16
-_NODES_AT_ONCE = 400
-_TABLES_AT_ONCE = 1000
+_MAX_WIDTH = 1.4  # in log-odds
+_OUTER_STEP, _OUTER_REACH = 0.9, 16  # the first outer rule: its step, and its nodes to either side
+_NODES_AT_ONCE, _TABLES_AT_ONCE = 400, 1000
 
 
 class Exponents(NamedTuple):
@@ -123,16 +121,16 @@ def link_and_background(counts: Array, priors: Array, preventive: Array) -> Link
     n11, n10, n01, n00 = counts.T
     fewest = np.where(preventive, np.minimum(n00, n11 + n10), np.minimum(n10, n01 + n00))
     rules = np.where(np.minimum(fewest, n11 + n01) >= _BELL_CASES, 0, 1) if (priors == 1).all() else 2
-    kinds = 2 * rules + preventive
     results = np.empty((len(LinkAndBackground._fields), len(counts)))
-    for kind in set(kinds.tolist()):
-        rows = np.flatnonzero(kinds == kind)
+    for rule, prevents in product(range(len(_RULES)), (False, True)):
+        rows = np.flatnonzero((rules == rule) & (preventive == prevents))
         for part in batches(len(rows), _TABLES_AT_ONCE):
-            results[:, rows[part]] = _integrate(counts[rows[part]], priors, _RULES[kind // 2], bool(kind % 2))
+            results[:, rows[part]] = _integrate(counts[rows[part]], priors, _RULES[rule], prevents)
     return LinkAndBackground(*results)
 
 
 def _integrate(counts: Array, priors: Array, rule: tuple[Array, Array], preventive: bool) -> Array:
+    """The fields of `LinkAndBackground`, for tables that share a direction and an inner rule."""
     n11, n10, n01, n00 = counts.T
     (a_bc, b_bc), (a_c, b_c), (a_a, b_a) = priors
     if preventive:
@@ -143,6 +141,7 @@ def _integrate(counts: Array, priors: Array, rule: tuple[Array, Array], preventi
     base_odds, base_weights = _base_rate_rule(n11 + n10 + a_bc, n01 + n00 + b_bc, rule)
 
     def integrands(table: Array, t: Array) -> Array:
+        """At outer nodes `t` of these tables: the log mass, then the quantities whose means we want."""
         offset, slope = _stretch(t)
         log_odds = centre[table] + width[table] * offset
         log_mass, p, caused, strength = _over_p(Exponents(*shapes[:, table]), log_odds, rule)
@@ -180,8 +179,9 @@ def _integrate(counts: Array, priors: Array, rule: tuple[Array, Array], preventi
         if not len(active):
             log_evidence = peak + np.log(results[0] * width) - betaln(a_c, b_c) - betaln(a_a, b_a)
             return np.vstack([log_evidence, results[1:] / results[0]])
-        gaps = (last - first)[active] << halvings
+        # The next nodes lie midway between the present ones, for the tables that are still changing.
+        gaps = (last - first)[active] * 2**halvings
         table = np.repeat(active, gaps)
         gap = np.arange(len(table)) - np.repeat(np.cumsum(gaps) - gaps, gaps)
-        multiple, step = 2 * ((first[table] << halvings) + gap) + 1, step / 2
+        multiple, step = 2 * (first[table] * 2**halvings + gap) + 1, step / 2
     raise ArithmeticError(f"The integral for table {counts[active[0]].tolist()} did not converge.")

@@ -1,1 +1,0 @@
-"""Quadrature, dynamic programs and batching. The models can be read without this folder."""

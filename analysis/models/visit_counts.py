@@ -1,0 +1,161 @@
+"""The samplers' Markov chain, and averages over all the paths that it can take.
+
+A path visits a query's condition V times and its hit H times, and answers slope(V) H + intercept(V). Counting
+paths by V would be slow. So both functions of V are written as sums of a few powers t^V, to within 1e-9. That
+leaves the means of t^V and H t^V, which one forward and one backward pass along the chain give.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.errors import InputError
+from analysis.models.interface import Array, batches
+from analysis.models.query_set import QuerySet
+
+_POWERS = {4: 4, 8: 8, 16: 13, 32: 15, 64: 17}
+"""How many values of t serve chains up to each length."""
+_FLOATS_A_STEP, _FLOATS_A_CHAIN = 48_000, 12_000
+"""Sizes of work that stay in a processor's cache."""
+
+
+class Chain(NamedTuple):
+    """A Markov chain on states. Move 0 is staying put, and each other move flips one variable."""
+
+    start: Array
+    origins: Array
+    """By move and state: the state that the move comes from."""
+    moves: Array
+    """By move, state and joint distribution: the move's probability."""
+
+
+def metropolis_chain(joint: Array, queries: QuerySet) -> Chain:
+    """Start all absent or all present, flip one uniformly chosen variable, and accept with min(1, new / old)."""
+    if queries.action.done:
+        raise InputError("the samplers' authors define no intervention, so they cannot answer a query with do().")
+    variables, old = queries.variables, np.ascontiguousarray(joint.T)
+    origins = np.arange(len(old)) ^ np.array([0, *2 ** np.arange(variables)])[:, None]
+    new = old[origins[1:]]
+    # Where old is 0, new < old is false, so the chain always leaves an impossible state.
+    leaving = np.divide(new, old, out=np.ones_like(new), where=new < old) / variables
+    arriving = leaving[np.arange(variables)[:, None], origins[1:]]
+    start = np.zeros(len(old))
+    start[[0, -1]] = 0.5
+    return Chain(start, origins, np.concatenate([1 - leaving.sum(axis=0, keepdims=True), arriving]))
+
+
+@cache
+def _bases(longest: int) -> Array:
+    """The values of t for chains up to this length. The last is 0, whose power is 1 only without visits."""
+    rates = np.geomspace(1.1 / longest, 5 + 1 / longest, _POWERS[longest]) - 1 / longest
+    return np.append(np.exp(-rates), 0)
+
+
+@cache
+def _least_squares_factors(longest: int) -> tuple[Array, Array]:
+    """Two matrices that fit powers to a function. Their product would magnify rounding errors."""
+    visits = np.arange(1, longest + 1)[:, None]  # also each error's weight, since it counts once for each hit
+    left, sizes, right = np.linalg.svd(visits * _bases(longest)[:-1] ** visits, full_matrices=False)
+    return visits * left / sizes, right
+
+
+def _coefficients(values: Array, longest: int) -> Array:
+    """Rows of a function's values at 0, 1, ... visits, as rows of coefficients on the powers."""
+    first, second = _least_squares_factors(longest)
+    coefficients = (values[:, 1:] @ first) @ second
+    return np.column_stack([coefficients, values[:, 0] - coefficients.sum(axis=1)])
+
+
+class _Moments:
+    """The means of H t^V and of t^V over paths, for one set of queries."""
+
+    def __init__(self, queries: QuerySet) -> None:
+        self.queries = queries
+        self.hits, conditions = np.split(queries.members(0, queries.variables).T, 2)
+        self.conditions, which = np.unique(conditions, axis=0, return_inverse=True)
+        self.condition_of = which.ravel()
+        self._last_joint, self._by_length = b"", dict[tuple[int, int], Array]()
+
+    def of_joints(self, joints: Array, lengths: Array, longest: int) -> Array:
+        """An array by chain, moment, query and t. A fractional length mixes its two neighbours."""
+        start, origins, moves = metropolis_chain(joints, self.queries)
+        (chains, states), t, steps = joints.shape, _bases(longest), int(np.ceil(lengths.max()))
+        transition = np.zeros((chains, states, states))
+        transition[:, origins, np.arange(states)] = moves.transpose(2, 0, 1)
+        arriving = transition.transpose(0, 2, 1).copy()
+        ends_here = np.maximum(1 - np.abs(lengths - np.arange(1, steps + 1)[:, None]), 0)[..., None, None]
+        moments = np.empty((chains, 2, self.queries.size, len(t)))
+        for part in batches(len(self.conditions), _FLOATS_A_CHAIN // (states * len(t))):
+            # A visit to a state of the condition multiplies a path's weight by t.
+            factor = np.where(self.conditions[part].T[..., None], t, 1).reshape(states, -1)
+            # Forward: the weight of the paths that reach each state at each step.
+            through = np.empty((steps, chains, *factor.shape))
+            through[0] = start[:, None] * factor
+            for step in range(1, steps):
+                np.matmul(arriving, through[step - 1], out=through[step])
+                through[step] *= factor
+            # Backward: times the weight of the ways to go on from there.
+            onward = np.zeros_like(through[0])
+            for step in reversed(range(steps)):
+                onward *= factor
+                onward = transition @ onward
+                if ends_here[step].any():
+                    onward += ends_here[step]
+                through[step] *= onward
+            asked = np.flatnonzero((self.condition_of >= part.start) & (self.condition_of < part.stop))
+            condition, shape = self.condition_of[asked] - part.start, (chains, states, -1, len(t))
+            visits = through.sum(axis=0).reshape(shape)[:, :, condition]
+            moments[:, 0, asked] = np.einsum("csqt,qs->cqt", visits, self.hits[asked])  # sum over the hit's states
+            moments[:, 1, asked] = through[0].reshape(shape).sum(axis=1)[:, condition]
+        return moments
+
+    def of_one_joint(self, joint: Array, lengths: Array, longest: int) -> Array:
+        """The same, from remembered whole lengths: a fit with taught parameters asks hundreds of times."""
+        if joint.tobytes() != self._last_joint:
+            self._last_joint, self._by_length = joint.tobytes(), {}
+        whole, which = np.unique([np.floor(lengths), np.ceil(lengths)], return_inverse=True)
+        for length in whole:
+            if (longest, length) not in self._by_length:
+                self._by_length[longest, length] = self.of_joints(joint, np.array([length]), longest)[0]
+        below, above = np.array([self._by_length[longest, length] for length in whole])[which.reshape(2, -1)]
+        return below + (lengths % 1)[:, None, None, None] * (above - below)
+
+
+def mean_over_chains(
+    answer: Callable[[Array, Array], tuple[Array, Array]], joint: Array, queries: QuerySet, lengths: Array, beta: Array
+) -> Array:
+    """For each row of parameters, the mean over paths of `answer`, which gives a slope and an intercept."""
+    if _Moments not in queries.memo:
+        queries.memo[_Moments] = _Moments(queries)
+    moments = queries.memo[_Moments]
+    is_taught = len(joint) == 1
+    joint_of, lengths, beta = np.broadcast_arrays(np.arange(len(joint)), lengths[:, 0], beta[:, 0])
+    # Rows that differ only in beta share a chain. Chains come sorted by length, and like lengths run together.
+    chains = lengths if is_taught else np.column_stack([lengths, joint[joint_of]])
+    _, first_row, chain_of = np.unique(chains, axis=0, return_index=True, return_inverse=True)
+    chain_of, answers = chain_of.ravel(), np.empty((len(lengths), queries.size))
+
+    def run(longest: int, chosen: Array) -> None:
+        if is_taught:
+            found = moments.of_one_joint(joint, lengths[first_row[chosen]], longest)
+        else:
+            found = moments.of_joints(joint[first_row[chosen]], lengths[first_row[chosen]], longest)
+        rows = np.flatnonzero((chain_of >= chosen[0]) & (chain_of <= chosen[-1]))
+        parts = answer(np.arange(longest + 1), beta[rows, None])
+        coefficients = np.stack([_coefficients(part, longest) for part in parts], axis=1)
+        answers[rows] = np.einsum("rmqt,rmt->rq", found[chain_of[rows] - chosen[0]], coefficients)
+
+    width = queries.size // 16 + 1 if is_taught else joint.shape[1] * len(moments.conditions)
+    kinds, jobs = np.searchsorted(list(_POWERS), lengths[first_row]), []
+    for kind, longest in enumerate(_POWERS):
+        alike = np.flatnonzero(kinds == kind)
+        size = _FLOATS_A_STEP // (width * len(_bases(longest)))
+        jobs += [(longest, alike[part]) for part in batches(len(alike), size)]
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        each = map if is_taught or len(jobs) <= len(_POWERS) else pool.map  # threads pay only on long work
+        list(each(lambda job: run(*job), jobs))
+    return np.clip(answers, 0, 1)

@@ -1,0 +1,143 @@
+"""Saving figures and tables, each with a label that says what data and settings made it."""
+
+import base64
+import html
+import io
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+
+from analysis import typesetting
+from analysis.errors import InputError
+from analysis.plotting import MODEL_ONLY, Plot, data_label, readable, styled
+from analysis.writing import Folder, new_results_folder, place
+
+CAPTIONS = "captions.json"
+_MAX_SHOWN_ROWS = 500
+
+
+@dataclass
+class Shown:
+    """A figure or table: its files, and how a notebook or a report displays it."""
+
+    caption: str
+    files: dict[str, bytes] = field(repr=False)
+    png: bytes = field(default=b"", repr=False)
+    table: str = field(default="", repr=False)
+
+    def __html__(self) -> str:
+        if not self.png:
+            return self.table
+        # JupyterLab gives a plain image output neither a caption nor alternative text.
+        caption, image = html.escape(self.caption), base64.b64encode(self.png).decode()
+        picture = f'<img alt="{caption}" width="800" src="data:image/png;base64,{image}">'
+        return f'<figure class="tex2jax_ignore mathjax_ignore">{picture}<figcaption>{caption}</figcaption></figure>'
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/html": self.__html__(), "text/plain": self.caption}
+
+
+class Text(str):
+    """Prose with computed numbers, which a notebook shows as Markdown."""
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
+def link_to(path: Path) -> str:
+    """A relative address, which works in JupyterLab and gives away no folder above the two."""
+    path = path.resolve()
+    return quote(Path(os.path.relpath(path)).as_posix()) if path.drive == Path.cwd().drive else path.as_uri()
+
+
+def labelled_csv(table: pd.DataFrame, source: str, settings: str, decimals: int) -> bytes:
+    """A table whose last columns say what data, and what unusual settings, made it."""
+    labels = {"source": source, "settings": settings} if settings else {"source": source}
+    return typesetting.to_csv(table.assign(**labels), decimals).encode()
+
+
+@styled
+def drawn(name: str, plot: Plot, caption: str, decimals: int) -> Shown:
+    """A figure as NAME.png and NAME.pdf, with the numbers that it plots as NAME.csv."""
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure = plot.signed()
+    figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
+    figure.set_layout_engine("none")  # the layout is solved; solving it again would draw twice
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
+    files = {f"{name}.png": png.getvalue(), f"{name}.pdf": pdf.getvalue()}
+    if plot.numbers is not None:
+        files[f"{name}.csv"] = labelled_csv(plot.numbers, plot.source, plot.settings, decimals)
+    return Shown(f"{caption} {plot.label}", files, png=png.getvalue())
+
+
+class Outputs:
+    """A folder of figures and tables. It replaces what an earlier run saved there, and nothing else.
+
+    Parameters
+    ----------
+    name, folder
+        Where to save: in `folder` if it is given, and otherwise in a new folder results/NAME.
+    decimals
+        How many decimals the CSV files keep. Further digits differ between processors.
+
+    Examples
+    --------
+    >>> from tempfile import mkdtemp
+    >>> out = Outputs("example", mkdtemp())
+    >>> out.table("answers", pd.DataFrame({"p_h": [0.59]}), "An estimate.").caption
+    'An estimate. Data: model values only, no people.'
+    """
+
+    def __init__(self, name: str, folder: str | os.PathLike[str] = "", decimals: int = 6) -> None:
+        if not isinstance(folder, str | os.PathLike):
+            raise InputError(f'output_dir must be one path in quotes, such as "my_figures", not {folder!r}.')
+        self.folder, self._decimals = Path(folder) if folder else new_results_folder(name), decimals
+        Folder(self.folder).check([CAPTIONS])
+        if not folder:
+            print(f"Figures and tables go to {link_to(self.folder)}")
+
+    def figure(self, name: str, plot: Plot, caption: str, title: str = "") -> Shown:
+        """Save a `Plot` as NAME.png, NAME.pdf and NAME.csv, and return it for display. `title` is for the gallery."""
+        return self._save(name, "figure", title, drawn(name, plot, caption, self._decimals))
+
+    def table(
+        self,
+        name: str,
+        table: pd.DataFrame,
+        caption: str,
+        source: str = MODEL_ONLY,
+        title: str = "",
+        *,
+        settings: str = "",
+        shown: pd.DataFrame | None = None,
+        typeset: bool = False,
+    ) -> Shown:
+        """Save a DataFrame as NAME.csv, and return it for display.
+
+        `source` says what kind of data it holds, and `settings` which parameters were unusual. `shown` is a
+        narrower form to display in its place. With `typeset`, NAME.md and NAME.tex are saved too.
+        """
+        caption = f"{caption} {data_label(source, settings)}"
+        shown = table if shown is None else shown
+        files = {f"{name}.csv": labelled_csv(table, source, settings, self._decimals)}
+        if typeset:
+            files[f"{name}.md"] = typesetting.to_markdown(shown, caption).encode()
+            files[f"{name}.tex"] = typesetting.to_latex(shown, caption).encode()
+        more = f" The first {_MAX_SHOWN_ROWS} rows; all are in {name}.csv." if len(shown) > _MAX_SHOWN_ROWS else ""
+        page = typesetting.to_html(shown.head(_MAX_SHOWN_ROWS), caption + more)
+        return self._save(name, "table", title, Shown(caption, files, table=page))
+
+    def _save(self, name: str, kind: str, title: str, shown: Shown) -> Shown:
+        folder, index = Folder(self.folder), self.folder / CAPTIONS
+        with folder.locked():
+            folder.check([CAPTIONS])
+            captions = json.loads(index.read_bytes()) if index.exists() else {}
+            captions[name] = {"kind": kind, "title": title or readable(name).capitalize(), "caption": shown.caption}
+            listing = (json.dumps(captions, indent=1) + "\n").encode()
+            place(folder.changes({name: shown.files, CAPTIONS: {CAPTIONS: listing}}))
+        return shown

@@ -1,0 +1,197 @@
+"""One look for every figure, and the panels that several figures share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from textwrap import fill, shorten
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, FancyArrowPatch
+
+from analysis.models.interface import Array
+from analysis.models.network_models import NETWORK_MODELS
+from analysis.models.table_models import TABLE_MODELS
+
+MODEL_ONLY = "model values only, no people"
+PEOPLE, INK, FAINT = "#c4c4c4", "#333333", "#777777"
+Labels = Mapping[str, str]
+"""Each model's name in figures, by its name in code."""
+
+_MODEL_COLOURS = ("#D55E00", "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")  # Okabe and Ito's palette
+_GROUP_COLOURS = ("#332288", "#C99700", "#44AA99", "#AA4499", "#88CCEE", "#882255")
+_OWN_COLOURS = ("#000000", "#882255", "#999933", "#332288")
+_MARKERS, _OWN_MARKERS = "oDs^vP", "*hp<"
+_LETTERS_A_LINE = 130
+
+_STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "figure.facecolor": "white",
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.07,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a $ in a user's label is text
+}
+styled = mpl.rc_context(_STYLE)
+
+
+def data_label(source: str, settings: str = "") -> str:
+    """The words that go with every figure and table."""
+    return f"Data: {source}." + (f" Settings: {settings}." if settings else "")
+
+
+@dataclass
+class Plot:
+    """A figure, the numbers that it plots, what kind of data they are, and any unusual settings that made them."""
+
+    figure: Figure
+    numbers: pd.DataFrame | None = None
+    source: str = MODEL_ONLY
+    settings: str = ""
+    remark: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{data_label(self.source, self.settings)} {self.remark}".strip()
+
+    def signed(self) -> Figure:
+        """The figure with its label under it, so that a copy cannot lose it."""
+        self.figure.supxlabel(fill(self.label, _LETTERS_A_LINE), x=0.01, ha="left", fontsize=6.5, color="#555555")
+        return self.figure
+
+
+def steady(values: Any) -> Any:
+    """Rounded far below a pixel, so that a figure's file is the same on any processor."""
+    return values.round(4)
+
+
+def readable(name: str) -> str:
+    """A name with spaces for its underscores."""
+    return name.replace("_", " ")
+
+
+def model_style(name: str, labels: Labels | None = None) -> dict[str, Any]:
+    """A model's own colour, marker and label. `labels` names the fitted models, a lab's own among them."""
+    labels = labels or {}
+    if name == "constant":
+        return {"color": FAINT, "marker": "X", "label": labels.get(name, "Constant")}
+    for models in (NETWORK_MODELS, TABLE_MODELS):
+        if name in models:
+            order, label = list(models).index(name), labels.get(name, models[name].label)
+            return {"color": _MODEL_COLOURS[order], "marker": _MARKERS[order], "label": label}
+    order = [own for own in labels if own not in NETWORK_MODELS | TABLE_MODELS].index(name) % len(_OWN_COLOURS)
+    # Matplotlib hides a label that starts with an underscore.
+    return {"color": _OWN_COLOURS[order], "marker": _OWN_MARKERS[order], "label": labels[name].lstrip("_")}
+
+
+def group_style(order: int) -> dict[str, Any]:
+    """A colour and a marker for structures, questions and other groups of items."""
+    return {"color": _GROUP_COLOURS[order % len(_MARKERS)], "marker": _MARKERS[order % len(_MARKERS)]}
+
+
+def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Any]]:
+    """A print-width figure with `count` axes in rows of `columns`, each row `height` inches tall."""
+    rows = int(np.ceil(count / columns))
+    figure = Figure(figsize=(7, rows * height + 0.7), layout="constrained")
+    axes = list(np.ravel(figure.subplots(rows, columns, **options)))
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def add_legend(figure: Figure, axes: Iterable[Any], extra: Sequence[Any] = (), heading: str = "") -> None:
+    """Put one legend for these axes above the figure, under its heading."""
+    artists = [artist for ax in axes for artist in ax.get_legend_handles_labels()[0]]
+    entries = {artist.get_label(): artist for artist in (*artists, *extra)}
+    widths = [len(label) + 8 for label in entries] or [1]
+    columns = len(widths) if sum(widths) < _LETTERS_A_LINE else max(1, _LETTERS_A_LINE // max(widths))
+    title = {"title": fill(heading, 90), "title_fontproperties": {"size": 9, "weight": "bold"}}
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, handletextpad=0.4, **title)
+
+
+def _keep_out_of_layout(ax: Any) -> None:
+    """Marks may overhang the axes, and must not push them aside."""
+    for artist in (*ax.lines, *ax.collections):
+        artist.set_in_layout(False)
+
+
+def scatter_panel(ax: Any, table: pd.DataFrame, model: str, groups: str, title: str, hollow: Any = False) -> None:
+    """The column `mean`, with its `sem`, against the column `model`, coloured by the column `groups`."""
+    ax.plot([0, 1], [0, 1], linestyle="--", color=FAINT, linewidth=0.7)
+    for order, (name, rows) in enumerate(steady(table).assign(hollow=hollow).groupby(groups, sort=False)):
+        style = group_style(order) | {"linestyle": "none", "clip_on": False, "markersize": 3.6}
+        empty, filled = rows[rows["hollow"]], rows[~rows["hollow"]]
+        x, y, sem = filled[[model, "mean", "sem"]].to_numpy().T
+        ax.vlines(x, (y - sem).clip(0), (y + sem).clip(max=1), color=style["color"], linewidth=0.7, clip_on=False)
+        ax.plot(x, y, markeredgewidth=0, label=" " + shorten(readable(str(name)), 40), **style)
+        if len(empty):
+            ax.plot(empty[model], empty["mean"], markerfacecolor="none", markeredgewidth=0.7, **style)
+    _keep_out_of_layout(ax)
+    x, y = table[[model, "mean"]].to_numpy().T
+    summary = f"RMSE = {np.sqrt(np.mean((y - x) ** 2)):.3f}"
+    if min(np.ptp(x), np.ptp(y)) > 1e-6:
+        summary += f"\nr = {np.corrcoef(x, y)[0, 1]:.3f}"
+    ax.text(0.04, 0.97, summary, va="top", fontsize=7, transform=ax.transAxes)
+    ax.set(xlim=(0, 1), ylim=(0, 1), title=fill(title, 32), xlabel="Prediction")
+
+
+def against_people(table: pd.DataFrame, models: Labels, groups: str, hollow: Any = False) -> tuple[Figure, list[Any]]:
+    """A scatter panel for each of two models, with the least-squares line and its 95% bootstrap band."""
+    import seaborn as sns  # here, because it is slow to load and most figures do without
+
+    figure, axes = panels(2, 2, 3.35)
+    for ax, (model, label) in zip(axes, models.items(), strict=True):
+        sns.regplot(steady(table), x=model, y="mean", scatter=False, color=INK, seed=0, line_kws={"lw": 0.8}, ax=ax)
+        scatter_panel(ax, table, model, groups, label, hollow)
+        ax.set_ylabel("Observed mean" if ax is axes[0] else "")
+    return figure, axes
+
+
+def bar_panel(ax: Any, table: pd.DataFrame, models: Labels, label: str, x: Array | None = None) -> None:
+    """Grey bars for the column `mean`, with its `sem`, and a dot for each model. Without a `label`, only the dots."""
+    x, table = np.arange(len(table)) if x is None else x, steady(table)
+    if label:
+        ax.bar(x, table["mean"], 0.82, color=PEOPLE, label=label)
+        ax.vlines(x, table["mean"] - table["sem"], table["mean"] + table["sem"], color=INK, linewidth=0.9)
+    dots = {"linestyle": "none", "markersize": 4.5 if len(table) < 10 else 3.2, "markeredgewidth": 0, "clip_on": False}
+    for model, shift in zip(models, np.linspace(-0.26, 0.26, len(models)), strict=True):
+        ax.plot(x + shift, table[model], **dots, **model_style(model, models))
+    _keep_out_of_layout(ax)
+    ax.set(ylim=(0, 1), xticks=x)
+
+
+def graph_panel(
+    ax: Any, places: Mapping[str, Any], notes: Mapping[str, str], links: Mapping[tuple[str, str], str], footer: str
+) -> None:
+    """A causal graph: nodes at their (x, y) `places`, with a note beside each node and link."""
+    radius, text = 0.15, {"ha": "center", "va": "center", "parse_math": True}
+    for name, (x, y) in places.items():
+        ax.add_patch(Circle((x, y), radius, facecolor="white", edgecolor=INK, linewidth=0.9))
+        ax.text(x, y, name, **text)
+        ax.text(x, y + (0.26 if y > 0.6 else -0.26), notes.get(name, ""), **text)
+    for (cause, effect), note in links.items():
+        start, end = np.array(places[cause]), np.array(places[effect])
+        to_rim = radius * (end - start) / np.linalg.norm(end - start)
+        arrow = FancyArrowPatch(tuple(start + to_rim), tuple(end - to_rim), arrowstyle="-|>", mutation_scale=9)
+        ax.add_patch(arrow).set(color=INK, linewidth=0.9)
+        x, y = (start + end) / 2
+        if start[1] == end[1]:
+            ax.text(x, y + 0.22, note, **text)
+        else:
+            ax.text(1.35 * x, y, note, **text | {"ha": "left" if x > 0 else "right"})
+    ax.text(0, -0.44, footer, color="#555555", fontsize=7, **text)
+    ax.set(xlim=(-1, 1), ylim=(-0.65, 1.25), aspect="equal")
+    ax.set_axis_off()
