@@ -13,9 +13,8 @@ from urllib.parse import quote
 import pandas as pd
 
 from analysis import typesetting
-from analysis.errors import InputError
 from analysis.plotting import MODEL_ONLY, Plot, data_label, readable, styled
-from analysis.writing import Folder, new_results_folder, place
+from analysis.writing import Folder, new_results_folder, output_folder, place
 
 CAPTIONS = "captions.json"
 _MAX_SHOWN_ROWS = 500
@@ -94,9 +93,7 @@ class Outputs:
     """
 
     def __init__(self, name: str, folder: str | os.PathLike[str] = "", decimals: int = 6) -> None:
-        if not isinstance(folder, str | os.PathLike):
-            raise InputError(f'output_dir must be one path in quotes, such as "my_figures", not {folder!r}.')
-        self.folder, self._decimals = Path(folder) if folder else new_results_folder(name), decimals
+        self.folder, self._decimals = output_folder(folder) or new_results_folder(name), decimals
         Folder(self.folder).check([CAPTIONS])
         if not folder:
             print(f"Figures and tables go to {link_to(self.folder)}")

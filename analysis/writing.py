@@ -25,6 +25,21 @@ def top_folder() -> Path:
     return ROOT if IN_CHECKOUT and here.is_relative_to(ROOT) else here
 
 
+def notebook_start() -> Path:
+    """Where a path that is typed into a notebook starts: at JupyterLab's top folder, as Copy Path gives it."""
+    lab = Path(os.environ.get("JUPYTER_SERVER_ROOT", top_folder())).expanduser().resolve()
+    return lab if Path.cwd().resolve().is_relative_to(lab) else top_folder()
+
+
+def output_folder(output_dir: str | os.PathLike[str]) -> Path | None:
+    """The folder that a notebook's `output_dir` names, if any. Only a path that begins with .. starts beside it."""
+    if not isinstance(output_dir, str | os.PathLike):
+        raise InputError(f'output_dir must be one path in quotes, such as "my_figures", not {output_dir!r}.')
+    if output_dir == "":
+        return None
+    return Path(output_dir) if str(output_dir).startswith("..") else notebook_start() / output_dir
+
+
 def new_results_folder(name: str) -> Path:
     """Create results/NAME, or NAME-2 and so on, so that no run overwrites another."""
     for attempt in count(1):

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import Network, fit, read_judgments, structure_induction
-from analysis.models.uncertainty import UNCERTAINTY
+from analysis.models.network_models import UNCERTAINTY
 from benchmarks import peers, workloads
 from benchmarks.timing import Measured, alone, call, command, compare, print_header
 from workbench.fitting.planning import Plan

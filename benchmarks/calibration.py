@@ -19,7 +19,7 @@ import pandas as pd
 from analysis import read_judgments
 from analysis.models.interface import Array
 from analysis.models.table_models import TWO_STRUCTURES
-from analysis.models.tables import COUNTS
+from analysis.models.induction import COUNTS
 from benchmarks import subjects
 from benchmarks.timing import print_header, print_row
 from workbench.fitting.comparison import BEST, WORSE, compare_populations, difference
@@ -29,7 +29,7 @@ from workbench.fitting.population.points import Points
 from workbench.fitting.predictor import Predictor, predictors
 from workbench.fitting.search import Search
 from workbench.fitting.simulation import as_answers
-from workbench.locations import DATA
+from analysis import DATA
 from workbench.papers.second_looks import FORK_MEANS, FORK_SDS
 from workbench.reading.study import study_from
 

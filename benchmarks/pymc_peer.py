@@ -8,7 +8,7 @@ import nutpie
 import pymc as pm
 import pytensor.tensor as pt
 
-from analysis.models.queries import parse_queries
+from analysis.models.query_set import parse_queries
 from analysis.models.query_set import QuerySet
 from workbench.reading.judgments import Judgments
 

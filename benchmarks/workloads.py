@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from analysis import read_judgments
-from analysis.models.tables import COUNTS
-from analysis.models.uncertainty import UNCERTAINTY
+from analysis.models.induction import COUNTS
+from analysis.models.network_models import UNCERTAINTY
 from benchmarks import subjects
 from workbench.fitting.planning import Plan
 from workbench.fitting.predictor import Predictor
-from workbench.locations import DATA
+from analysis import DATA
 from workbench.papers.second_looks import FORK_MEANS, FORK_SDS
 
 

@@ -5,7 +5,7 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
 
 from analysis import fit
-from workbench.locations import DATA
+from analysis import DATA
 from workbench.papers import meder_tests
 from workbench.tasks import factorial
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from test_network import networks
 
 from analysis import fit
-from workbench.locations import DATA
+from analysis import DATA
 from workbench.reading.study import study_from
 
 

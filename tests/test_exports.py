@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from test_reading import HEADER, answers
 
 from analysis import InputError, fit, read_judgments
-from workbench.locations import DATA
-from workbench.reading.formats import read_text
+from analysis import DATA
+from workbench.reading.sources import read_text
 
 WIDE = '[items]\nQ1 = "Y"\nQ2 = "X1 | Y=1"'
 

@@ -8,13 +8,13 @@ from scipy import optimize, stats
 from test_network import PAPER
 
 from analysis import InputError, Network, fit, load_study, read_judgments, structure_induction
-from analysis.models.registry import NETWORK_MODELS as MODELS
+from analysis.models.network_models import NETWORK_MODELS as MODELS
 from benchmarks import peers, workloads
 from workbench.fitting.planning import Plan
 from workbench.fitting.predictor import Predictor
 from workbench.fitting.resampling import held_out
 from workbench.fitting.search import Search
-from workbench.locations import DATA
+from analysis import DATA
 from workbench.papers.reading_bounds import reading_bounds
 
 QUERIES = PAPER["chain"].queries()

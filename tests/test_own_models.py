@@ -7,7 +7,7 @@ from test_network import CHAIN
 from test_report import command
 
 from analysis import InputError, Model, Parameter, fit, load_study, read_judgments, write_report
-from analysis.models.shrinkage import shrinkage
+from analysis.models.network_models import shrinkage
 from workbench.fitting.planning import Plan
 from workbench.locations import DATA, ROOT
 

@@ -7,7 +7,7 @@ from statsmodels.stats.power import TTestIndPower
 from analysis import InputError, fit, load_study
 from workbench.fitting.planning import Plan
 from workbench.fitting.simulation import People
-from workbench.locations import DATA
+from analysis import DATA
 from workbench.reading.study import study_from
 
 EXAMPLE = load_study(DATA / "examples/network.toml")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from analysis import fit
-from workbench.locations import DATA
+from analysis import DATA
 
 RELEASED = pd.read_csv(Path(__file__).parent / "reference/release_0.1.0.csv")
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from analysis import InputError, fit, load_study, read_judgments, structure_induction
-from workbench.locations import DATA
+from analysis import DATA
 from workbench.papers import explorer
 
 POOLED = load_study(DATA / "causal_strength.toml").changed(columns={})

@@ -25,7 +25,7 @@ from workbench.fitting.response import (
     steps_of,
 )
 from workbench.fitting.simulation import as_answers
-from workbench.locations import DATA
+from analysis import DATA
 from workbench.report.summary import summary
 
 STUDY = load_study(DATA / "examples/network.toml", ["normative", "uncertainty", "shrinkage"])

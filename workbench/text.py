@@ -1,5 +1,6 @@
 """Text as people save and type it."""
 
+import json
 import re
 import unicodedata
 
@@ -38,3 +39,8 @@ def comparable(text: str) -> str:
     """Folded text, with 1.0 the same as 1."""
     value = number(text)
     return fold(text) if value is None else cell_text(value)
+
+
+def toml(value: str | list[str]) -> str:
+    """The value as it is written in a study file."""
+    return json.dumps(value, ensure_ascii=False)

@@ -26,7 +26,7 @@ from workbench.fitting.search import Search
 from workbench.progress import progress
 from workbench.reading.judgments import Judgments
 from workbench.reading.own_models import Models
-from workbench.reading.reading import read_judgments
+from workbench.reading.trials import read_judgments
 from workbench.reading.sources import Files
 from workbench.reading.study import Study
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.models.interface import Array, Model
-from analysis.models.numerics.batches import batches
+from analysis.models.interface import batches
 from workbench.fitting.parameters import check_names, departures, own_settings
 from workbench.reading.study import Study
 from workbench.tasks.declarations import FREE

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models.interface import Array
-from analysis.models.numerics.batches import batches
+from analysis.models.interface import batches
 from workbench.fitting.search import Search
 
 RESAMPLES, MAX_RESAMPLES = 500, 20_000

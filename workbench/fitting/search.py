@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.models.interface import Array
-from analysis.models.numerics.batches import batches
+from analysis.models.interface import batches
 from workbench.fitting.least_squares import Descent, Effort, descend
 from workbench.fitting.predictor import Predictor
 

@@ -11,17 +11,17 @@ import pandas as pd
 
 from analysis.models.induction import structure_induction
 from analysis.models.interface import Parameter
-from analysis.models.queries import parse_queries
+from analysis.models.query_set import parse_queries
 from analysis.models.query_set import QuerySet
-from analysis.models.registry import TABLE_MODELS
+from analysis.models.table_models import TABLE_MODELS
 from analysis.models.table_models import CHENG_POWER, DELTA_P, NAIVE_BAYES, QUESTIONS, THREE_STRUCTURES
-from analysis.models.tables import COUNTS, DIRECTIONS
-from analysis.models.uncertainty import uncertainty
+from analysis.models.induction import COUNTS, DIRECTIONS
+from analysis.models.network_models import uncertainty
 from workbench.papers.marchant import LABELS, NULL_BASE_RATE
 from workbench.reading.judgments import Judgments
 from workbench.report.fit_plots import bar_panel, scatter_panel
 from workbench.report.outputs import Shown
-from workbench.report.style import MODEL_ONLY, Plot, finish, group_style, panels, readable, steady, styled
+from analysis.plotting import MODEL_ONLY, Plot, finish, group_style, panels, readable, steady, styled
 from workbench.tasks.declarations import check_name
 from workbench.tasks.table import TableTask
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from analysis.models.uncertainty import UNCERTAINTY
+from analysis.models.network_models import UNCERTAINTY
 from workbench import scores
 from workbench.fitting.predictor import Predictor
 from workbench.fitting.results import Results

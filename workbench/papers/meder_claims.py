@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models.induction import EQUAL_PRIOR, fit_structures, structure_induction
-from analysis.models.tables import COUNTS
+from analysis.models.induction import COUNTS
 from workbench.papers.ledger import Ledger, sizes
 from workbench.papers.ledger_key import DESIGN, PATTERN, PREDICTION, STATISTIC
 from workbench.papers.meder import FIXED_PREDICTIVE, figure2_values

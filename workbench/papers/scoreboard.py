@@ -5,12 +5,13 @@ from textwrap import fill
 
 import pandas as pd
 
-from analysis.models.registry import NETWORK_MODELS, TABLE_MODELS
+from analysis.models.network_models import NETWORK_MODELS
+from analysis.models.table_models import TABLE_MODELS
 from workbench.fitting.comparison import WORSE
 from workbench.fitting.pipeline import fit
 from workbench.fitting.results import Results
-from workbench.locations import DATA
-from workbench.report.style import INK, Plot, model_style, panels, styled
+from analysis import DATA
+from analysis.plotting import INK, Plot, model_style, panels, styled
 from workbench.report.summary import interval
 
 SOURCE = "group means, published, computed from raw ratings or digitised; data/README.md says which"

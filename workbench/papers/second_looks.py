@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models.interface import Array, Model, Parameter
-from analysis.models.uncertainty import UNCERTAINTY
+from analysis.models.network_models import UNCERTAINTY
 from workbench.fitting.comparison import WORSE, compare_populations
 from workbench.fitting.fits import describe_fits
 from workbench.fitting.population.estimation import fit_populations

@@ -1,6 +1,7 @@
-"""From rows as a tool exports them to one row per answer."""
+"""From rows as a tool exports them to one row per answer, and from its text to a probability."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,17 +9,21 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from workbench.reading.cells import Cells
+from analysis.models.interface import Array
+from workbench.reading.cells import WAY_OUT, Cells
 from workbench.reading.sheets import MAX_ROWS, as_categories
 from workbench.reading.study import Study
+from workbench.reading.workbooks import NO_VALUE
 from workbench.text import MISSING, cell_text, comparable, fold, number
 
+_CODES_FOR_NO_ANSWER = (-99, -999, -9999)
 
-def melt(cells: Cells, study: Study) -> None:
-    """Turn a column per item into a row per item."""
+
+def melt(cells: Cells, study: Study, found: str) -> None:
+    """Turn a column per item into a row per item. `found` is a sentence that lists the files' columns."""
     columns = [name for name in cells.frame if name.startswith("item:")]
     if absent := [name for name in study.items if f"item:{name}" not in columns]:
-        raise InputError(f"items.{absent[0]}: no file has a column of that name. Correct or remove the item.")
+        raise InputError(f"items.{absent[0]}: no file has a column of that name. {found} Correct or remove the item.")
     frame = cells.frame
     if len(frame) * len(columns) > 4 * MAX_ROWS:
         raise InputError(f"The data pass the limit of {4 * MAX_ROWS:,} cells. Fit each condition on its own.")
@@ -54,22 +59,27 @@ def unpack_json(cells: Cells, study: Study) -> None:
     named = {fold(name) for name in study.items}
 
     def unpack(rating: str, item: str, *asked: str) -> list[tuple[str, str]]:
-        try:
-            answers = list(_leaves(json.loads(rating))) if rating.startswith("{") else None
-        except (ValueError, RecursionError):
-            answers = None
-        if answers is None:
+        if not re.match(r"""\{\s*["'}]""", rating):
             return [(item, rating)]
-        if by_item := [(path if path in named else key, text) for key, path, text in answers if {key, path} & named]:
+        try:
+            answers = list(_leaves(json.loads(rating)))
+        except (ValueError, RecursionError):
+            raise InputError(f"the cell {rating[:40]} looks like JSON, but is not valid. {WAY_OUT}") from None
+        paths = ", ".join(path for _, path, _ in answers)
+        by_item = [(path if path in named else key, text) for key, path, text in answers if {key, path} & named]
+        # If the row says what was asked, the cell's keys do not overrule it.
+        if fold(item) not in named and not any(fold(text) in named or study.task.spells_item(text) for text in asked):
             if len(dict(by_item)) < len(by_item):
-                paths = ", ".join(path for key, path, _ in answers if key in named)
                 raise InputError(f"nested answers share a name. List them under [items] by their paths: {paths}.")
-            return by_item
-        if all(fold(text) in MISSING for text in (item, *asked)):
-            return [("", "")]
-        chosen = [text for key, path, text in answers if study.json_key is None or fold(study.json_key) in (key, path)]
-        if len(chosen) > 1 or (answers and not chosen):
-            paths = ", ".join(path for _, path, _ in answers)
+            if by_item or all(fold(text) in MISSING for text in (item, *asked)):
+                return by_item or [("", "")]
+        if study.json_key is not None:
+            chosen = [text for key, path, text in answers if fold(study.json_key) in (key, path)]
+        elif [name for name, _ in by_item] == [fold(item)]:
+            chosen = [by_item[0][1]]
+        else:
+            chosen = [text for _, _, text in answers]
+        if answers and len(chosen) != 1:
             raise InputError(f'the cell holds the answers {paths}. Choose one with json_key = "NAME".')
         return [(item, chosen[0] if chosen else "")]
 
@@ -99,3 +109,56 @@ def drop_non_answers(cells: Cells, study: Study) -> None:
     cells.drop(unasked, "no question (instructions, notes, other trials)")
     missing = MISSING | set(map(comparable, study.missing))
     cells.drop(cells.convert(["rating"], lambda text: comparable(unwrapped(text)) in missing, bool), "no answer")
+
+
+def on_scale(text: str, study: Study) -> float:
+    """The number that a cell shows. 65% is 65 on a scale up to 100, and .65 on one up to 1."""
+    low, high = study.scale
+    shown = unwrapped(text)
+    is_percent = shown.endswith("%") and high in (1, 100)
+    value = number(shown[:-1].strip() if is_percent else shown, max(-low, high) >= 1000)
+    if value is not None:
+        return value * high / 100 if is_percent and high == 1 else value
+    if text == NO_VALUE:
+        raise InputError("the cell is a formula with no saved value. Open the workbook, let it calculate, and save it.")
+    if text.startswith(("#", "Err:")):
+        raise InputError(f"the cell shows the error {text[:40]}. Correct it, or list it under `missing`.")
+    if text.endswith("%"):
+        raise InputError(f"{text[:40]} is a percentage, but the scale is [{low:g}, {high:g}]. Correct one of them.")
+    raise InputError(
+        f"the rating {text[:40]!r} is not a number. If it means no answer, list it under `missing`. Answers in "
+        f"words need recoding, and a row of labels needs deleting. {WAY_OUT}"
+    )
+
+
+def probabilities(cells: Cells, study: Study, are_raw: bool) -> Array:
+    """Each rating on the 0-1 scale, after checks that the declared scale is the one that was used."""
+    low, high = study.scale
+
+    def rating(text: str) -> float:
+        value = on_scale(text, study)
+        if not low <= value <= high:
+            raise InputError(
+                f"the rating {text} is outside the scale [{low:g}, {high:g}]. Correct `scale`, or list it "
+                "under `missing` if it is a code for no answer."
+            )
+        if value in _CODES_FOR_NO_ANSWER and not study.confirm_scale:
+            raise InputError(
+                f"{value:g} lies inside the scale, but is often a code for no answer. If it is, add "
+                f"missing = [{value:g}] to the study file; if it is a rating, add confirm_scale = true."
+            )
+        return value
+
+    ratings = cells.convert(["rating"], rating)
+    shares = (ratings - low) / (high - low)
+    observed = f"{ratings.min():g} to {ratings.max():g} on a scale of {low:g} to {high:g}"
+    part, limit = ("quarter", 0.25) if are_raw else ("tenth", 0.1)
+    if shares.max() <= limit and not study.confirm_scale:
+        raise InputError(
+            f"The ratings run from {observed}: all in its bottom {part}, so `scale` is probably wrong. "
+            "Correct it, or add confirm_scale = true."
+        )
+    cells.receipt.lines |= {"Answers used" if are_raw else "Means used": len(ratings), "Observed range": observed}
+    if are_raw:
+        cells.receipt.lines["Answers at the midpoint"] = f"{np.isclose(shares, 0.5).mean():.1%}"
+    return shares

@@ -6,16 +6,17 @@ from analysis.errors import InputError, suggest
 from analysis.models.interface import Array
 from workbench.reading import qualtrics
 from workbench.reading.cells import Cells
-from workbench.reading.layout import toml
-from workbench.reading.rules import Rule
-from workbench.reading.study import Study
+from workbench.reading.study import Rule, Study
 from workbench.text import MISSING, comparable, fold
 
 
 def drop_unwanted_rows(cells: Cells, study: Study) -> None:
-    _check_listed_ids(cells, study)
-    if cells.frame["qualtrics"].any():
-        _drop_qualtrics_non_answers(cells, study)
+    """Apply Qualtrics' own marks, `exclude`, [require] and [keep], in that order."""
+    found = {fold(name): name for name in cells.frame["participant"].cat.categories} if study.exclude else {}
+    for name in study.exclude:
+        if fold(name) not in found:
+            raise InputError(f"exclude: there is no participant {name!r}. {suggest(name, found.values())}")
+    qualtrics.drop_non_responses(cells, study)
     cells.drop(cells.among("participant", set(map(fold, study.exclude))), "listed under exclude")
     # Before [keep], which may leave out the very rows that hold a check.
     for name, rule in study.require.items():
@@ -23,43 +24,6 @@ def drop_unwanted_rows(cells: Cells, study: Study) -> None:
     for name, rule in study.keep.items():
         applies, passes = _apply(cells, f"keep.{name}", name, rule)
         cells.drop(applies & ~passes, f"{name} is not {rule}" + (" under [keep]" if rule.values else ""))
-
-
-def _check_listed_ids(cells: Cells, study: Study) -> None:
-    found = {fold(name): name for name in cells.frame["participant"].cat.categories} if study.exclude else {}
-    for name in study.exclude:
-        if fold(name) not in found:
-            raise InputError(f"exclude: there is no participant {name!r}. {suggest(name, found.values())}")
-
-
-def _drop_qualtrics_non_answers(cells: Cells, study: Study) -> None:
-    """Keep the responses that are known to be real and finished. [keep] can list other values."""
-    frame, rejected, doubts = cells.frame, {}, {}
-    kept = [frame[f"rule:{name}"] for name in study.keep]
-    for column, good in qualtrics.GOOD.items():
-        key = f"export:{column}"
-        if key not in cells or any(map(frame[key].equals, kept)) or (column == "Finished" and study.keep_unfinished):
-            continue
-        is_good = cells.convert([key], lambda text, good=good: comparable(text) in good, bool)
-        is_other = frame["qualtrics"] & frame[key].ne("") & ~is_good
-        rejected[column] = frame[key][is_other].unique().tolist()
-        # A file with no value that we know is in another language, or is no file of answers.
-        if (unknown := is_other & ~frame["file"].isin(frame["file"][is_good])).any():
-            first, doubts[column] = unknown.argmax(), frame[key][unknown].astype(str).value_counts().index[:8].tolist()
-    if doubts:
-        found = "; ".join(f"{column} holds {', '.join(map(repr, values))}" for column, values in doubts.items())
-        lines = " and ".join(f"{column} = {toml(values[:1])}" for column, values in doubts.items())
-        raise cells.error(
-            first,
-            f"{found}. None of these is known to mark a real, finished response. List those that do under [keep], "
-            f"such as {lines}.",
-        )
-    for column, values in rejected.items():
-        for value in values:
-            rows = cells.frame["qualtrics"] & cells.frame[f"export:{column}"].eq(value)
-            cells.drop(rows.to_numpy(), f"{column} is {value[:30]}")
-    trials = cells.among("export:DistributionChannel", qualtrics.TRIAL_CHANNELS)
-    cells.drop(cells.frame["qualtrics"].to_numpy() & trials, "Qualtrics preview or test")
 
 
 def _apply(cells: Cells, heading: str, column: str, rule: Rule) -> tuple[Array, Array]:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError
+from analysis.errors import InputError, check_name
 from analysis.models.interface import Array
-from workbench.reading.receipt import Receipt
+from workbench.reading.cells import Receipt
 from workbench.reading.study import SOURCES, Study
 
 MAX_ANSWER_GRID = 20_000_000
@@ -94,14 +94,27 @@ class Judgments:
         return self.means["resolved"].to_numpy() if "resolved" in self.means else np.ones(len(self.means), bool)
 
     def by_condition(self) -> dict[str, "Judgments"]:
+        """Each condition's judgments, by its name. Without conditions, that name is empty."""
         groups = self.trials.groupby("condition", observed=True)
         if len(groups) == 1:
             return {self.trials["condition"].iloc[0]: self}
         return {str(name): replace(self, trials=rows) for name, rows in groups}
 
     def where(self, **values: Any) -> "Judgments":
-        """Only the rows with these values, such as question="diagnostic"."""
-        return replace(self, trials=self.trials[self.trials[list(values)].eq(pd.Series(values)).all(axis=1)])
+        """The judgments whose columns have these values.
+
+        Examples
+        --------
+        >>> from analysis import DATA, read_judgments
+        >>> len(read_judgments(DATA / "meder_2009.toml").where(question="diagnostic").means)
+        17
+        """
+        trials = self.trials
+        for column, value in values.items():
+            check_name("column", column, trials.columns)
+            check_name(column, str(value), trials[column].astype(str).unique())
+            trials = trials[trials[column].astype(str) == str(value)]
+        return replace(self, trials=trials)
 
     def only(self, kept: Array) -> "Judgments":
         """Only the answers to the `items` that are marked."""

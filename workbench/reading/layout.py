@@ -1,23 +1,26 @@
 """Which row of a sheet is the header, and which of its columns the study reads."""
 
-import json
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
 from analysis.errors import InputError, suggest
 from workbench.reading import qualtrics
+from workbench.reading.cells import WAY_OUT
 from workbench.reading.study import MEANS_ROLES, Study
-from workbench.text import fold, number, tidy
+from workbench.text import fold, number, tidy, toml
 
 Kind = Literal["long", "wide", "means"]
 READING_COLUMNS = ("low", "high", "reading", "reading_id")
 AFTER_QUERY = "after query"
+_LISTED = 40
 QUOTES = "A cell that holds the separator, such as a query or a decimal comma, needs quotes around it."
 
 
-def toml(value: str | list[str]) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def columns_found(header: list[str]) -> str:
+    """A sentence that lists a file's columns."""
+    names = [repr(tidy(cell)[:30]) for cell in header if cell.strip()]
+    return f"The columns found are {', '.join(names[:_LISTED])}{', ...' if len(names) > _LISTED else '.'}"
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,19 @@ class LayoutFinder:
         self.ignored = set(map(fold, study.ignore_columns))
         # A column that the study gives one role does not also take the role of its own name.
         taken = self.ignored | {fold(name) for name in (*study.columns.values(), *study.items)} - {"structure"}
+        if study.one_person_per_row:
+            taken.add("participant")
         self.names = {role: role for role in roles if role not in taken or role in self.task.item_columns}
         self.names = {role: name for role, name in self.names.items() if name not in self.ignored}
         self.names |= self.declared | self.items
         self.names |= {f"export:{name}": name for name in (*qualtrics.COLUMNS, "trial_type")}
-        self._seen: dict[tuple[str, ...], Layout] = {}
+        self.headers: dict[tuple[str, ...], Layout] = {}
+        """The headers found so far."""
 
     def layout(self, row: list[str]) -> Layout | None:
         """The layout, if `row` is a complete header."""
-        if tuple(row) in self._seen:
-            return self._seen[tuple(row)]
+        if tuple(row) in self.headers:
+            return self.headers[tuple(row)]
         found = self._found(row)
         if not self.declared.keys() <= found.keys() or not (kind := self._kind(found, row)):
             return None
@@ -71,8 +77,8 @@ class LayoutFinder:
                 f"is the column {header!r} the number of people behind each mean? If so, add n = {toml(header)} "
                 f"under [columns]; if not, add ignore_columns = {toml([header])}."
             )
-        self._seen[tuple(row)] = Layout(kind, positions)
-        return self._seen[tuple(row)]
+        self.headers[tuple(row)] = Layout(kind, positions)
+        return self.headers[tuple(row)]
 
     def _found(self, row: list[str]) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
@@ -110,7 +116,7 @@ class LayoutFinder:
         exact = [position for position in positions if tidy(row[position]) == self.names[key]]
         is_chosen = len(exact) == 1 and (key in self.declared or key in self.items)
         if len(positions) > 1 and not is_chosen and not key.startswith("export:"):
-            raise InputError(f"two columns are headed {row[positions[0]]!r}. Rename or remove one.")
+            raise InputError(f"two columns or fields are named {tidy(row[positions[0]])!r}. Rename one. {WAY_OUT}")
         return (exact or positions)[0]
 
     def _query_columns(self, row: list[str], taken: set[int]) -> dict[str, int]:
@@ -148,20 +154,25 @@ class LayoutFinder:
         if not closest:
             return "it is empty."
         if "\0" in "".join(closest):
-            return "it is not text. Export it as CSV in UTF-8, set `encoding`, or give fit() a DataFrame."
+            return f"it is not text. Unpack it if it is a zip archive, export it as CSV, or set `encoding`. {WAY_OUT}"
         present = set(map(fold, closest))
-        is_long = any(fold(self.names.get(role, "")) in present for role in ("item", "query", "rating"))
-        is_long |= not self.declared.keys().isdisjoint(("item", "query", "rating"))
-        if self.items and present.isdisjoint(set(self.task.needed_columns()) - {"query", "structure"}):
-            asking = [] if "query" in self.declared or "query" in present else ["item"]
-            usual = [*asking, "rating"] if is_long else list(self.items)[:3]
-        else:
-            usual = [*self.task.needed_columns(), "mean" if "mean" in present else "rating"]
-        needed = [self.names.get(key, key) for key in dict.fromkeys([*self.declared, *usual])]
-        missing = [name for name in needed if fold(name) not in present] or needed
-        near = suggest(missing[0], closest)
+        wanted = [*self.declared.values(), *self._usual_columns(present)]
+        missing = [name for name in dict.fromkeys(wanted) if fold(name) not in present] or wanted
+        nearest = suggest(missing[0], closest)
         return (
-            f"no header row has the column(s) {', '.join(map(repr, missing))}. {near + ' ' if near[0] == 'D' else ''}"
-            f"Name your columns under [columns], or under [items] if each question has its own."
-            f"{'' if self.items or expected & present - {'participant', 'query', 'rating'} else self.task.advice}"
+            f"no header row has the column(s) {', '.join(map(repr, missing))}. "
+            f"{nearest + ' ' if nearest.startswith('Did you mean') else ''}{columns_found(closest)} "
+            f"Name your columns under [columns], or under [items] if each question has its own. "
+            f"{'' if self.items else self.task.advice}If the file has no header, it needs one. {WAY_OUT}"
         )
+
+    def _usual_columns(self, present: set[str]) -> list[str]:
+        """The columns that a table with these headings would need."""
+        long_roles = [role for role in ("item", "query", "rating") if role in self.names]
+        is_long = any(role in self.declared or fold(self.names[role]) in present for role in long_roles)
+        if self.items and not is_long:
+            return list(self.study.items)[:3]
+        roles = self.task.needed_columns()
+        if self.items and not any(fold(self.names.get(role, role)) in present for role in roles):
+            roles = ["item"]
+        return [self.names.get(role, role) for role in (*roles, "mean" if "mean" in present else "rating")]

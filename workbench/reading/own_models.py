@@ -9,8 +9,9 @@ from pathlib import Path
 
 from analysis.errors import InputError
 from analysis.models.interface import Model
-from analysis.models.registry import NETWORK_MODELS, TABLE_MODELS
-from workbench.locations import not_found
+from analysis.models.network_models import NETWORK_MODELS
+from analysis.models.table_models import TABLE_MODELS
+from workbench.paths import not_found
 
 Choice = str | PathLike[str] | Model
 Models = Choice | Sequence[Choice] | None
@@ -35,7 +36,7 @@ def _defined_in(file: Path) -> list[Model]:
 
 def gather_models(given: Models) -> tuple[list[str], list[Model], list[Model]]:
     """The names of the models chosen outright, those of them that came as values, and those that files add."""
-    entries = [given] if isinstance(given, str | PathLike | Model) else list(given or ())
+    entries = list(given) if isinstance(given, list | tuple | set) else [given] if given else []
     files = [entry for entry in entries if isinstance(entry, PathLike) or str(entry).endswith(".py")]
     chosen = [entry.name if isinstance(entry, Model) else str(entry) for entry in entries if entry not in files]
     values = [entry for entry in entries if isinstance(entry, Model)]

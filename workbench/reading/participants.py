@@ -1,6 +1,5 @@
 """Who gave each answer. Identity is declared, never guessed."""
 
-import hashlib
 import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
@@ -10,49 +9,70 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.models.interface import Array
-from workbench.reading.cells import Cells
-from workbench.reading.formats import Source
-from workbench.reading.layout import toml
+from analysis.writing import digest
+from workbench.reading.cells import WAY_OUT, Cells
+from workbench.reading.sources import Source
 from workbench.reading.study import Study
-from workbench.text import MISSING, comparable, fold, number, tidy
+from workbench.text import MISSING, comparable, fold, number, tidy, toml
 
 _COPY_MARK = re.compile(r"( ?\(\d{1,2}\)| - copy| copy( \d+)?)+$", re.IGNORECASE)
 _SUMMARIES = {"mean", "means", "average", "avg", "median", "total", "stdev", "std", "standard deviation", "variance"}
 _SUMMARIES_OR_NAMES = {"m", "sd", "se", "sem", "n", "sum", "min", "max", "count", "var"}
 
 
-def ids_from_file_names(files: pd.Series) -> pd.Categorical:
-    stems = pd.Series([tidy(PurePosixPath(label).stem) for label in files.cat.categories], dtype=object)
-    return pd.Categorical(stems)[files.cat.codes.to_numpy()]
+def ids_without_a_column(frame: pd.DataFrame, study: Study) -> pd.Categorical:
+    """Each row's file name, with its row number if each row is a person."""
+    files = frame["file"].cat
+    stems = np.array([tidy(PurePosixPath(label).stem) for label in files.categories], dtype=object)[files.codes]
+    return pd.Categorical(stems + " row " + frame["row"].astype(str) if study.one_person_per_row else stems)
 
 
 def check_one_person_per_file(cells: Cells, item_rows: Array) -> None:
     """Without ids, stop at any sign that a file holds several people."""
     frame = cells.frame.assign(asked=item_rows)
-    signs = {
-        "a second header comes before it": frame["part"]
-        != frame.groupby("file", observed=True)["part"].transform("min"),
-        "it repeats an item": frame.duplicated(["file", "asked"]),
-    }
+    signs = {}
     if cells.unit == "Cells":
         rows = frame.groupby(["file", *frame.columns.intersection(["structure", "condition"])], observed=True)["row"]
-        signs = {"the file has several rows": frame["row"] != rows.transform("min")} | signs
+        signs["the file has several rows"] = frame["row"] != rows.transform("min")
+    parts = frame.groupby("file", observed=True)["part"]
+    signs["a second header comes before it"] = frame["part"] != parts.transform("min")
+    signs["it repeats an item"] = frame.duplicated(["file", "asked"])
     for sign, where in signs.items():
         if where.any():
             raise cells.error(
                 where.argmax(),
-                f'there is no participant column, and {sign}. Add participant = "NAME" under [columns] or, if each '
-                "file is one person, add one_person_per_file = true.",
+                f'there is no participant column, and {sign}. Add participant = "NAME" under [columns]; or '
+                "one_person_per_row = true if each row is a person; or one_person_per_file = true if each file is. "
+                f"Otherwise the answers need ids. {WAY_OUT}",
             )
+
+
+def check_repeats(cells: Cells, trials: pd.DataFrame, study: Study) -> None:
+    """Stop if someone answered an item twice, unless the study says to average such answers."""
+    keys = trials[["condition", "participant", "item"]]
+    repeats = keys.duplicated().to_numpy()
+    cells.receipt.count("Answers that repeat one of the same person's", repeats.sum())
+    if repeats.any() and not study.average_repeats:
+        second = repeats.argmax()
+        first = keys.eq(keys.iloc[second]).all(axis=1).argmax()
+        ratings = " and ".join(cells.frame["rating"].iloc[[first, second]])
+        raise cells.error(
+            second,
+            f"participant {keys['participant'].iloc[second]!r} repeats the item of {cells.place(first)}, with the "
+            f"ratings {ratings}. If two people share that id, as when ids restart in each session, name a column of "
+            "unique ids. If one row is no rating, such as a button press, leave it out with [keep]. If the rows are "
+            'of two conditions, add condition = "NAME" under [columns]. If people really were asked twice, add '
+            "average_repeats = true.",
+        )
 
 
 def drop_copies(cells: Cells, sources: dict[str, Source], study: Study) -> None:
     """Files with the same bytes are one person downloaded twice, unless the study says that they are not."""
-    first: dict[bytes, str] = {}
+    first: dict[str, str] = {}
     labels = sorted(cells.frame["file"].unique(), key=len)
     for label in labels if len(labels) > 1 and study.repeated_ids != "different people" else ():
         if isinstance(path := sources[label], Path):
-            original = first.setdefault(hashlib.sha256(path.read_bytes()).digest(), label)
+            original = first.setdefault(digest(path.read_bytes()), label)
             if original != label and study.repeated_ids is None:
                 raise InputError(
                     f'{label} is an exact copy of {original}. Remove it, or add repeated_ids = "same person" to '
@@ -66,11 +86,12 @@ def drop_copies(cells: Cells, sources: dict[str, Source], study: Study) -> None:
 def _summary_error(names: list[str]) -> InputError:
     return InputError(
         f"The participant(s) {', '.join(map(repr, names))} look like rows of summary statistics. Add "
-        f"exclude = {toml(names)} to the study file or, if they are people, give them other ids."
+        f"exclude = {toml(names)} to the study file or, if they are people, give them numbered ids."
     )
 
 
 def check_summary_names(cells: Cells) -> None:
+    """Stop at ids such as Mean and SD."""
     names = {fold(name).rstrip(":."): name for name in cells.frame["participant"].unique()}
     plain, short = (
         [name for key, name in names.items() if key in words] for words in (_SUMMARIES, _SUMMARIES_OR_NAMES)
@@ -81,11 +102,11 @@ def check_summary_names(cells: Cells) -> None:
         raise _summary_error(plain + short)
 
 
-def check_summary_values(cells: Cells, trials: pd.DataFrame) -> None:
-    """In any language: a wide table's last rows, if they have no number in their id and average the rows above."""
+def check_summary_values(cells: Cells, trials: pd.DataFrame, are_rows: bool) -> None:
+    """Stop at a wide table's last rows if they average the rows above, and have no numbered id of their own."""
     last = cells.frame.drop_duplicates("participant").sort_values(["part", "row"])["participant"].tolist()
     for position in range(max(4, len(last) - 6), len(last)):
-        if not any(map(str.isdigit, last[position])):
+        if are_rows or not any(map(str.isdigit, last[position])):
             above, own = (
                 trials[cells.frame["participant"].isin(people).to_numpy()].groupby("item")["judgment"]
                 for people in (last[:position], last[position : position + 1])
@@ -104,7 +125,10 @@ def identify_participants(cells: Cells, study: Study, from_file_names: bool) -> 
     def checked(file: str, written: str) -> tuple[str, str]:
         if not from_file_names and (fold(written) in MISSING or comparable(written) in codes_for_none):
             problem = f"{written!r}, which marks a missing value" if written else "blank"
-            raise InputError(f"the participant is {problem}. Give every answer an id, or name another column of ids.")
+            raise InputError(
+                f"the participant is {problem}. Name another column of ids or, if each file is one person, name none "
+                f'under [columns] and add ignore_columns = ["participant"]. {WAY_OUT}'
+            )
         return file, written
 
     def person(written: str) -> str:

@@ -3,7 +3,6 @@
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -12,9 +11,9 @@ import pandas as pd
 from analysis.errors import InputError
 from workbench.progress import progress
 from workbench.reading import qualtrics
-from workbench.reading.formats import Sheet, Source, StrayQuote, sheets_of
+from workbench.reading.cells import Receipt
 from workbench.reading.layout import QUOTES, Kind, LayoutFinder
-from workbench.reading.receipt import Receipt
+from workbench.reading.sources import SUBFOLDERS, Sheet, Source, StrayQuote, sheets_of
 from workbench.text import fold, number, tidy
 
 MAX_ROWS = 5_000_000
@@ -61,13 +60,14 @@ class _Columns:
         self.cells: dict[str, list[str]] = defaultdict(list)
         self.rows: list[int] = []
         self.parts: list[tuple[str, bool, int]] = []
-        """Each part's file, whether Qualtrics wrote it, and its number of rows."""
+        """Each part's file, whether it has Qualtrics' row of labels, and its number of rows."""
         self.kinds: dict[Kind, str] = {}
+        self.id_heading: str | None = None
 
     def add_file(self, label: str, sheet: Sheet, header: list[str], rows: Numbered) -> None:
         names: set[str] = set()
         while header:
-            names |= {cell for cell in header if cell.strip() and number(cell) is None}
+            names |= {cell for cell in header if cell.strip()}
             header = self._add_part(label, sheet, header, names, rows)
 
     def _add_part(self, label: str, sheet: Sheet, header: list[str], names: set[str], rows: Numbered) -> list[str]:
@@ -75,7 +75,9 @@ class _Columns:
         layout = self.finder.layout(header)
         self.receipt.count("Joined files left out: they lack a needed column", layout is None)
         positions = layout.positions if layout else {}
-        width, widest = max(positions.values(), default=0) + 1, len(header)
+        if "participant" in positions:
+            self.id_heading = header[positions["participant"]]
+        width = max(positions.values(), default=0) + 1
         batch: list[list[str]] = []
         before, seen, labelled, following = len(self.rows), 0, False, []
         for row_number, row in rows:
@@ -83,13 +85,17 @@ class _Columns:
                 continue
             if (seen := seen + 1) <= 2 and qualtrics.is_extra_header(header, row, seen, positions.values()):
                 del self.rows[before:], batch[:]
+                self.receipt.count("Qualtrics' label rows skipped", 1)
                 labelled = True
                 continue
-            if not names.isdisjoint(row) and self._is_header(row, names):
+            if not names.isdisjoint(row) and self._is_header(row, header, names):
                 following = row
                 break
-            if len(row) > widest and sheet.separator and "".join(row[widest:]).strip():
-                raise InputError(f"row {row_number} has more cells than the header. {QUOTES}")
+            if len(row) > len(header) and sheet.separator:
+                raise InputError(
+                    f"row {row_number} has more cells than the header, so its answers may be shifted. {QUOTES} R's "
+                    "row names, or a separator that ends each row, need a heading of their own."
+                )
             if layout:
                 self.rows.append(row_number)
                 batch.append(row if len(row) >= width else row + [""] * (width - len(row)))
@@ -98,14 +104,15 @@ class _Columns:
         if layout:
             self._store(positions, batch)
             self.kinds.setdefault(layout.kind, label)
-            self.parts.append((label, labelled or "export:ResponseId" in positions, len(self.rows) - before))
+            self.parts.append((label, labelled, len(self.rows) - before))
         return following
 
-    def _is_header(self, row: list[str], names: set[str]) -> bool:
-        shared, filled = len(names.intersection(row)), len(set(row) - {""})
-        with suppress(InputError):
-            return shared > 1 and (2 * shared > filled or self.finder.layout(row) is not None)
-        return False
+    def _is_header(self, row: list[str], header: list[str], names: set[str]) -> bool:
+        """A later header has no new number in it, and repeats the heading of the ids or most of the headings."""
+        shared = names.intersection(row)
+        if len(shared) < 2 or any(number(cell.strip()) is not None for cell in set(row) - shared):
+            return False
+        return self.id_heading in shared or 2 * len(shared) > len(set(header) - {""})
 
     def _store(self, positions: dict[str, int], batch: list[list[str]]) -> None:
         if len(self.rows) > MAX_ROWS:
@@ -116,7 +123,7 @@ class _Columns:
         batch.clear()
 
     def frame(self) -> pd.DataFrame:
-        total, (labels, from_qualtrics, sizes) = len(self.rows), zip(*self.parts, strict=True)
+        total, (labels, labelled, sizes) = len(self.rows), zip(*self.parts, strict=True)
         cells = pd.DataFrame(
             {key: as_categories(text + [""] * (total - len(text))) for key, text in self.cells.items()}
         )
@@ -124,7 +131,7 @@ class _Columns:
             file=pd.Categorical(pd.Series(labels, dtype=object)).repeat(sizes),
             part=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
             row=np.array(self.rows, np.int32),
-            qualtrics=np.repeat(from_qualtrics, sizes),
+            labelled=np.repeat(labelled, sizes),
         )[(cells != "").any(axis=1)]
 
 
@@ -136,25 +143,26 @@ def as_categories(cells: Sequence[str]) -> pd.Categorical:
 
 
 def load_cells(sources: dict[str, Source], finder: LayoutFinder, receipt: Receipt) -> tuple[pd.DataFrame, Kind]:
-    """The columns that the study reads, as text, beside each row's `file`, `part`, `row` and `qualtrics` flag."""
+    """The columns that the study reads, as text, beside each row's `file`, `part`, `row` and `labelled` flag."""
     columns, complaints = _Columns(finder, receipt), {}
-    with progress("Reading", len(sources)) as bar:
-        for label, source in sources.items():
-            try:
-                columns.add_file(label, *_under_header(source, finder))
-            except _NoHeader as error:
-                complaints[label] = str(error)
-            except InputError as error:
-                raise InputError(str(error) if label in str(error) else f"{label}: {error}") from None
-            bar.update()
+    for label, source in progress("Reading", sources.items()):
+        try:
+            columns.add_file(label, *_under_header(source, finder))
+        except _NoHeader as error:
+            complaints[label] = str(error)
+        except InputError as error:
+            raise InputError(str(error) if label in str(error) else f"{label}: {error}") from None
     if 2 * len(complaints) > len(sources):
         commonest = Counter(complaints.values()).most_common(1)[0][0]
         label = next(label for label, complaint in complaints.items() if complaint == commonest)
-        most = f"{len(complaints)} of the {len(sources)} files hold no answers that the study can read. For example, "
-        advice = (
-            " If that is as it should be, give only the files that hold answers; a pattern such as data/*_a.csv works."
-        )
-        raise InputError(f"{most}{label}: {commonest}{advice}" if len(sources) > 1 else f"{label}: {commonest}")
+        message = f"{label}: {commonest}"
+        if len(sources) > 1:
+            message = (
+                f"{len(complaints)} of the {len(sources)} files hold no answers that can be read. {message}"
+            )
+        if len(sources) > 1 or SUBFOLDERS in receipt.lines:
+            message += " To choose files, or to reach subfolders, give a pattern such as data/*/*.txt."
+        raise InputError(message)
     if len(columns.kinds) > 1:
         shapes = " but ".join(f"{label} is {kind}" for kind, label in columns.kinds.items())
         raise InputError(f"The files differ in layout: {shapes}. Fit them apart, or export them alike.")

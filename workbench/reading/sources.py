@@ -1,45 +1,171 @@
-"""Which files and DataFrames to read, and what to call each."""
+"""Which files and DataFrames to read, and each of them as rows of text."""
 
-import glob
-from collections.abc import Sequence
+import csv
+import io
+import json
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
+from bs4 import UnicodeDammit
 
-from analysis.errors import InputError
-from workbench.reading.formats import Source
-from workbench.reading.receipt import Receipt
-from workbench.reading.workbooks import WORKBOOKS
+from analysis.errors import InputError, suggest
+from workbench.paths import checked_path, matches, not_found
+from workbench.reading.cells import WAY_OUT, Receipt
+from workbench.reading.workbooks import WORKBOOKS, Rows, worksheets
+from workbench.text import cell_text, fold
 
-Given: TypeAlias = str | PathLike[str] | pd.DataFrame
-Files: TypeAlias = Given | Sequence[Given]
+MAX_MEGABYTES = 500
+Source: TypeAlias = Path | pd.DataFrame
+Files: TypeAlias = str | PathLike[str] | pd.DataFrame | Sequence[str | PathLike[str] | pd.DataFrame]
+SUBFOLDERS = "Subfolders not searched"
 _IN_FOLDERS = (".csv", ".tsv", ".json", ".jsonl", *WORKBOOKS)
+_OTHER_FORMATS = {
+    "a zip archive. Unpack it, and give the files inside": (".zip",),
+    "an SPSS file. Export it as CSV": (".sav", ".zsav"),
+    "an R data file. Save it with write.csv()": (".rds", ".rda", ".rdata"),
+}
 
 
-def _expanded(path: Path, receipt: Receipt) -> list[Path]:
-    """A folder's data files, a pattern's matches, or the file itself."""
-    if not path.exists() and "*" in path.name:
-        return sorted(path.parent.glob(glob.escape(path.name).replace("[*]", "*"))) or [path]
-    if not path.is_dir():
-        return [path]
-    visible = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "~$")))
-    tables = [entry for entry in visible if entry.suffix.lower() in _IN_FOLDERS and entry.is_file()]
+class Sheet(NamedTuple):
+    """One way to read a source: a worksheet, or text split at one separator."""
+
+    rows: Rows
+    name: str = ""
+    separator: str = ""
+
+
+def _check_file(path: Path) -> None:
+    if not path.exists():
+        raise not_found(path)
+    if not path.is_file():
+        raise InputError(f"{path} is a folder. Name the file itself.")
+    if path.stat().st_size > MAX_MEGABYTES * 10**6:
+        raise InputError(f"{path.name} is past the limit of {MAX_MEGABYTES} MB. Export only the columns you need.")
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A file's text. Without an `encoding`: by its byte-order mark, or else as UTF-8, or else as Windows-1252."""
+    _check_file(path)
+    decoded = UnicodeDammit(path.read_bytes(), [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
+    # Files that were joined keep each one's byte-order mark.
+    return (decoded.unicode_markup or "").replace("\ufeff", "")
+
+
+def _json_documents(text: str) -> Iterator[Any]:
+    """JATOS writes one document after another."""
+    decoder, visible, position = json.JSONDecoder(), re.compile(r"\S"), 0
+    while start := visible.search(text, position):
+        try:
+            document, position = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"it is not valid JSON ({error}). If it was cut short, download it again.") from None
+        yield document
+
+
+def _trials(document: Any) -> list[dict[str, Any]] | None:
+    """A list of trials, bare or inside an object whose other fields then go with each; None for a lone trial."""
+    if isinstance(document, list):
+        nested = [_trials(entry) or [entry] for entry in document]
+        return [trial for trials in nested for trial in trials if isinstance(trial, dict)]
+    fields = document if isinstance(document, dict) and "trial_type" not in document else {}
+    lists = [key for key, value in fields.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    trials = [trial for key in lists for trial in _trials(fields[key]) or ()]
+    for key, value in fields.items():
+        # If the trials use the same name, neither wins: the two become columns with one heading.
+        while any(trial.get(key, value) != value for trial in trials) and key not in lists:
+            key += " "
+        trials = trials if key in lists else [trial | {key: value} for trial in trials]
+    return trials or None
+
+
+def _json_rows(text: str) -> Rows:
+    """A header and rows for each list of trials, as if each had been saved as CSV and the files joined."""
+    for are_lone, documents in groupby(_json_documents(text), lambda document: _trials(document) is None):
+        for group in [list(documents)] if are_lone else documents:
+            trials = _trials(group) or []
+            yield (header := list(dict.fromkeys(key for trial in trials for key in trial)))
+            for trial in trials:
+                values = (trial.get(key, "") for key in header)
+                yield [json.dumps(value) if isinstance(value, list | dict) else cell_text(value) for value in values]
+
+
+def _frame_rows(frame: pd.DataFrame) -> Rows:
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(named) if named else frame
+    yield [cell_text(name) for name in frame.columns]
+    cells = frame.astype(object).where(frame.notna(), "")
+    yield from ([cell_text(value) for value in row] for row in cells.itertuples(index=False, name=None))
+
+
+def _delimited_rows(text: str, separator: str) -> Rows:
+    lines, number = io.StringIO(text, newline=""), 0
+    try:
+        # Strict, since an unclosed quote would otherwise swallow the rows after it.
+        for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1):  # noqa: B007
+            yield row
+    except csv.Error as error:
+        raise StrayQuote(f"row {number + 1} has a stray or unclosed quote ({error}).") from None
+
+
+class StrayQuote(InputError):
+    """Above the header, this may only mean that the separator is another."""
+
+
+def sheets_of(source: Source, encoding: str | None, wanted: str | None) -> Iterator[Sheet]:
+    """The ways in which the source might hold a table, the likeliest first."""
+    if isinstance(source, pd.DataFrame):
+        sys.audit("causal_reasoning.dataframe")  # tells `rebuild` that these are no bundled data
+        yield Sheet(_frame_rows(source))
+        return
+    _check_file(source)
+    if source.suffix.lower() in WORKBOOKS:
+        found = worksheets(source)
+        names = [name for name in found if wanted is None or fold(name) == fold(wanted)]
+        if wanted and not names:
+            raise InputError(f"there is no sheet {wanted!r}. {suggest(wanted, found)}")
+        yield from (Sheet(found[name], name) for name in names)
+        return
+    for problem, suffixes in _OTHER_FORMATS.items():
+        if source.suffix.lower() in suffixes:
+            raise InputError(f"it is {problem}. {WAY_OUT}")
+    text = read_text(source, encoding)
+    if re.match(r'\s*(\[\s*)*(\{\s*"|\])', text):
+        yield Sheet(_json_rows(text))
+        return
+    # jsPsych stores whole stimuli, images included, in one cell.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    for separator in sorted(",;\t|", key=text[:2000].count, reverse=True):
+        yield Sheet(_delimited_rows(text, separator), separator=separator)
+
+
+def _files_in(folder: Path, receipt: Receipt) -> list[Path]:
+    visible = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
+    files = [entry for entry in visible if entry.is_file()]
+    tables = [file for file in files if file.suffix.lower() in _IN_FOLDERS]
     if not tables:
         raise InputError(
-            f"The folder {path} holds no CSV, TSV, JSON or Excel file. Subfolders are not searched. For other "
-            "suffixes, name the files, or give a pattern such as data/*.txt."
+            f"The folder {folder} holds no CSV, TSV, JSON or Excel file. For other suffixes, or for subfolders, "
+            "give a pattern such as data/*.txt or data/*/*.csv."
         )
-    receipt.count("Folder entries skipped: not CSV, TSV, JSON or Excel", len(visible) - len(tables))
+    receipt.count("Files skipped: not CSV, TSV, JSON or Excel", len(files) - len(tables))
+    receipt.count(SUBFOLDERS, len(visible) - len(files))
     return tables
 
 
-def list_sources(given: Sequence[Given], receipt: Receipt) -> dict[str, Source]:
+def list_sources(given: Sequence[Any], receipt: Receipt) -> dict[str, Source]:
     """The sources, by a label that holds no more of a path than tells the files apart."""
     frames = [entry for entry in given if isinstance(entry, pd.DataFrame)]
     sources = {f"DataFrame {number}": frame for number, frame in enumerate(frames, start=1)}
-    files = [file for entry in given if not isinstance(entry, pd.DataFrame) for file in _expanded(Path(entry), receipt)]
+    files = []
+    for named in (checked_path("Each data file", entry) for entry in given if not isinstance(entry, pd.DataFrame)):
+        for path in matches(named) or [named]:
+            files += _files_in(path, receipt) if path.is_dir() else [path]
     resolved = [file.resolve() for file in files]
     for depth in range(1, max((len(file.parts) for file in resolved), default=1) + 1):
         labelled = {"/".join(full.parts[-depth:]): file for full, file in zip(resolved, files, strict=True)}

@@ -1,43 +1,39 @@
 """The study file: everything about an experiment that no program can guess."""
 
 import codecs
+import re
 import tomllib
 from collections.abc import Sequence
-from dataclasses import fields
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, FiniteFloat, ValidationError, ValidationInfo, field_validator, model_validator
-from pydantic.functional_validators import BeforeValidator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from analysis.errors import InputError
+from analysis.errors import InputError, check_name
+from analysis.models.induction import COUNTS
 from analysis.models.interface import Model
-from analysis.models.tables import COUNTS
-from workbench.reading.formats import read_text
+from workbench.paths import checked_path
 from workbench.reading.own_models import Models, gather_models
-from workbench.reading.rules import Rule, Texts
-from workbench.tasks.declarations import Item, NetworkSection, Section, UnknownName, Word, check_name, setting
+from workbench.reading.sources import read_text
+from workbench.tasks.declarations import Item, NetworkSection, Section, setting
 from workbench.tasks.network import NetworkTask
-from workbench.tasks.table import TableTask
+from workbench.tasks.table import TableKeys, TableTask
 from workbench.tasks.task import Task
-from workbench.text import fold
+from workbench.text import MISSING, cell_text, fold, number
 
 FORMAT = 1
 MEANS_ROLES = ("mean", "sem", "n", "study", "experiment")
-ROLES = (
-    "participant",
-    "condition",
-    "structure",
-    "query",
-    "item",
-    *COUNTS,
-    "question",
-    "direction",
-    "rating",
-    *MEANS_ROLES,
-)
+_ITEM_ROLES = ("structure", "query", "item", *COUNTS, "question", "direction")
+ROLES = ("participant", "condition", *_ITEM_ROLES, "rating", *MEANS_ROLES)
 SOURCES = {
     "raw": "raw judgments",
     "means": "condition means",
@@ -49,7 +45,46 @@ _BACKSLASH = "Inside double quotes a backslash starts an escape. Write paths wit
 _OWN_MODELS = " A model of your own must be given too, with models= or --models."
 
 
-class Study(Section):
+Texts = Annotated[
+    list[str],
+    BeforeValidator(lambda given: [cell_text(v) for v in (given if isinstance(given, list) else [given])]),
+]
+
+
+class Rule(Section):
+    """Listed values or a range, in all rows or only those `where` other columns have listed values."""
+
+    values: Texts | None = None
+    at_least: FiniteFloat | None = None
+    at_most: FiniteFloat | None = None
+    where: dict[str, Texts] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_values(cls, given: Any) -> Any:
+        return given if isinstance(given, dict | Rule) else {"values": given}
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if (self.values is None) == (self.at_least is None and self.at_most is None):
+            raise InputError("give values, or a range such as { at_least = 3 }. A column name with a dot needs quotes.")
+        return self
+
+    def in_range(self, text: str) -> bool:
+        if fold(text) in MISSING:
+            return False
+        value = number(text.removesuffix("%"), max(self.at_least or 0, self.at_most or 0) >= 1000)
+        if value is None:
+            raise InputError(f"{text[:40]!r} is not a number, so it cannot be {self}.")
+        return (self.at_least is None or value >= self.at_least) and (self.at_most is None or value <= self.at_most)
+
+    def __str__(self) -> str:
+        """Without the listed values, which may be ids."""
+        limits = {"at least": self.at_least, "at most": self.at_most}
+        return " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if limit is not None) or "listed"
+
+
+class Study(TableKeys):
     """A parsed study file. docs/study-files.md describes each key."""
 
     format: int = FORMAT
@@ -66,17 +101,13 @@ class Study(Section):
     reversed: Texts = []
     ignore_columns: Texts = []
     one_person_per_file: bool = False
+    one_person_per_row: bool = False
+    average_repeats: bool = False
     repeated_ids: Literal["same person", "different people"] | None = None
     keep_unfinished: bool = False
     exclude: Texts = []
     distinct_readings: bool = False
     models: Annotated[Texts, Field(min_length=1)] | None = None
-    question: Word | None = None
-    direction: Word | None = None
-    structure_prior: Any = None
-    prior_bc: Any = None
-    prior_c: Any = None
-    prior_a: Any = None
     parameters: dict[str, Any] = {}
     columns: dict[str, str] = {}
     keep: dict[str, Rule] = {}
@@ -91,10 +122,11 @@ class Study(Section):
     @cached_property
     def task(self) -> Task:
         """The kind of study. This is the one place that asks."""
-        keys = {f.name: value for f in fields(TableTask) if (value := getattr(self, f.name, None)) is not None}
-        if self.networks and keys:
-            raise InputError(f"{next(iter(keys))} belongs to 2x2 studies, which have no [networks]. Remove one.")
-        return NetworkTask(self.networks) if self.networks else TableTask(**keys)
+        if not self.networks:
+            return TableTask(self)
+        for key in self.model_fields_set & set(TableKeys.model_fields):
+            raise InputError(f"{key} belongs to 2x2 studies, which have no [networks]. Remove one.")
+        return NetworkTask(self.networks)
 
     @property
     def offered_models(self) -> dict[str, Model]:
@@ -138,6 +170,8 @@ class Study(Section):
     def _consistent(self, info: ValidationInfo) -> Self:
         if self.scale[0] >= self.scale[1]:
             raise InputError("scale must be [low, high]. List items that run the other way under `reversed`.")
+        if self.one_person_per_row and (self.one_person_per_file or "participant" in self.columns):
+            raise InputError("one_person_per_row goes with neither a participant column nor one_person_per_file.")
         check_name("source", self.source or "raw", SOURCES)
         for role in self.columns:
             check_name("role", role, ROLES)
@@ -187,24 +221,39 @@ def study_from(keys: dict[str, Any], origin: str = "Study", models: Models = (),
         problem = first.get("ctx", {}).get("error", f"{first['msg']}.")
         if key == "scale":
             problem = "give the lowest and highest possible rating, such as scale = [0, 100]. It belongs at the top."
-        elif isinstance(problem, UnknownName) and problem.name in Study.model_fields:
-            problem = f"{problem.name} belongs at the top, above the first [section]."
+        elif (unknown := re.match(r"unknown \w+ '(\w+)'", str(problem))) and unknown[1] in Study.model_fields:
+            problem = f"{unknown[1]} belongs at the top, above the first [section]."
         raise InputError(f"{origin}: {key}: {problem}" if key else f"{origin}: {problem}") from None
 
 
 def load_study(path: str | PathLike[str] | Study, models: Models = ()) -> Study:
-    """Read a study file. Its `files` are taken relative to its own folder."""
+    """Read and check a study file, without its data. docs/study-files.md describes each key.
+
+    Parameters
+    ----------
+    path
+        The study file. The `files` that it lists start at its own folder.
+    models
+        As for `fit`.
+
+    Returns
+    -------
+    The study, which `fit`, `read_judgments` and `Plan` take in place of a path.
+
+    Examples
+    --------
+    >>> from analysis import DATA
+    >>> load_study(DATA / "meder_2009.toml").scale
+    (0.0, 7.0)
+    """
     if isinstance(path, Study):
         return path.changed(models) if models else path
-    file = Path(path)
+    file = checked_path("The study file", path)
     try:
         keys = tomllib.loads(read_text(file))
     except tomllib.TOMLDecodeError as error:
-        hint = (
-            _BACKSLASH
-            if any(word in str(error) for word in ("'\\'", "hex"))
-            else "Text and fractions need straight quotes."
-        )
+        is_escape = "'\\'" in str(error) or "hex" in str(error)
+        hint = _BACKSLASH if is_escape else "Text and fractions need straight quotes."
         raise InputError(f"{file.name} is not a valid TOML study file: {error}. {hint}") from None
     study = study_from({"title": file.stem} | keys, file.name, models)
     return study.model_copy(update={"files": [str(file.parent / name) for name in study.files]})

@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import repeat
 from pathlib import Path
@@ -39,12 +40,18 @@ def _opened(path: Path) -> ZipFile:
 def _excel(path: Path) -> dict[str, Rows]:
     from openpyxl import load_workbook
     from openpyxl.cell.read_only import EMPTY_CELL
+    from openpyxl.utils.escape import unescape
 
-    _opened(path).close()
+    with _opened(path) as archive:
+        # XlsxWriter saves 0 for a formula, and leaves this request for whoever opens the workbook.
+        is_uncalculated = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+        has_formulas = any(b"f>" in archive.read(name) for name in archive.namelist() if "worksheets/" in name)
 
     def sheets(values: bool) -> dict[str, Any]:
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=values)
+        if not book.worksheets:
+            raise ValueError("no sheet can be read, as in the format Strict Open XML")
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # or every row would be as wide as the furthest cell
         return {sheet.title: sheet for sheet in book.worksheets}
@@ -54,9 +61,10 @@ def _excel(path: Path) -> dict[str, Rows]:
         return {cell.coordinate for row in sheets(False)[name].rows for cell in row if cell.data_type == "f"}
 
     def text(cell: Any, name: str) -> str:
-        if cell.value is not None:
-            return _shown(cell.value, cell.number_format)
-        return NO_VALUE if cell.data_type == "n" and cell.coordinate in formulas(name) else ""
+        lacks_value = cell.data_type == "n" and (cell.value is None or (cell.value == 0 and is_uncalculated))
+        if lacks_value and has_formulas and cell.coordinate in formulas(name):
+            return NO_VALUE
+        return "" if cell.value is None else unescape(_shown(cell.value, cell.number_format))
 
     def rows(name: str, sheet: Any) -> Rows:
         for row in sheet.rows:
@@ -116,17 +124,18 @@ WORKBOOKS: dict[str, Callable[[Path], dict[str, Rows]]] = {
 def worksheets(path: Path) -> dict[str, Rows]:
     """Each sheet's rows, by its name."""
 
-    def damaged(error: Exception) -> InputError:
-        problem = InputError(f"it cannot be opened as a workbook ({error}). Save it again, or as CSV.")
-        return error if isinstance(error, InputError) else problem
-
-    def guarded(rows: Rows) -> Rows:
+    @contextmanager
+    def guarded() -> Iterator[None]:
         try:
-            yield from rows
-        except Exception as error:
-            raise damaged(error) from None
+            yield
+        except InputError:
+            raise
+        except Exception as error:  # each library has many kinds for a damaged file
+            raise InputError(f"it cannot be opened as a workbook ({error}). Save it as a plain .xlsx or CSV.") from None
 
-    try:
-        return {name: guarded(rows) for name, rows in WORKBOOKS[path.suffix.lower()](path).items()}
-    except Exception as error:  # each library has many kinds for a damaged file
-        raise damaged(error) from None
+    def read(rows: Rows) -> Rows:
+        with guarded():
+            yield from rows
+
+    with guarded():
+        return {name: read(rows) for name, rows in WORKBOOKS[path.suffix.lower()](path).items()}

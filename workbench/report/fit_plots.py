@@ -10,7 +10,7 @@ import pandas as pd
 from analysis.models.interface import Array
 from workbench import scores
 from workbench.fitting.results import Results
-from workbench.report.style import (
+from analysis.plotting import (
     INK,
     PEOPLE,
     Labels,

@@ -9,7 +9,7 @@ import seaborn as sns
 from workbench.fitting.comparison import BEST, WORSE
 from workbench.fitting.planning import Recovery
 from workbench.reading.study import SOURCES
-from workbench.report.style import Labels, Plot, finish, group_style, model_style, panels, styled
+from analysis.plotting import Labels, Plot, finish, group_style, model_style, panels, styled
 
 SIMULATED = SOURCES["simulated"]
 _MAX_PANELS = 24

@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.fitting.comparison import TIED, WORSE
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.results import Results
-from workbench.report.style import readable
+from analysis.plotting import readable
 
 _MAX_CONTRASTS, _MAX_MISSES = 6, 3
 

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 
 from workbench.fitting.results import Results
 from workbench.report.fit_plots import heading, mean_label, scatter_panel, short
-from workbench.report.style import PEOPLE, Plot, finish, group_style, model_style, panels, readable, steady, styled
+from analysis.plotting import PEOPLE, Plot, finish, group_style, model_style, panels, readable, steady, styled
 
 _MAX_ITEMS, _MAX_PARAMETERS = 60, 6
 

@@ -5,26 +5,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from analysis.errors import InputError, suggest
+from analysis.errors import InputError, check_name
 from analysis.models.graph import Graph
 from analysis.models.interface import Parameter
-from analysis.models.network import Network
 from workbench.text import cell_text, fold, number
 
 FREE, SHARED = "free", "shared"
 Setting = float | str
 Word = Annotated[str, BeforeValidator(lambda given: fold(str(given)))]
-
-
-class UnknownName(InputError):
-    def __init__(self, what: str, name: str, known: Any, advice: str = "") -> None:
-        super().__init__(f"unknown {what} {name!r}. {suggest(name, known)}{advice}")
-        self.name = name
-
-
-def check_name(what: str, name: str, known: Any, advice: str = "") -> None:
-    if name not in known:
-        raise UnknownName(what, name, known, advice)
 
 
 def setting(given: Any, parameter: Parameter, words: tuple[str, ...] = (FREE,)) -> Setting:
@@ -40,7 +28,9 @@ def setting(given: Any, parameter: Parameter, words: tuple[str, ...] = (FREE,)) 
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    """A part of a study file, in which an unknown key is an error."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -76,12 +66,6 @@ class NetworkSection(Section):
     @property
     def is_taught(self) -> bool:
         return all(isinstance(value, float) for kind in self.settings.values() for value in kind.values())
-
-    def network(self) -> Network:
-        """The network as taught."""
-        if not self.is_taught:
-            raise InputError(f"Network {self.graph!r} has free parameters, so it has no single set of predictions.")
-        return Network(self.graph, **self.settings)
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

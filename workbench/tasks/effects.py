@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.models.graph import Graph
 from analysis.models.interface import Array
-from analysis.models.queries import Query
+from analysis.models.query_set import Query
 from workbench import scores
 
 MARKOV, EXPLAINING_AWAY, CONSERVATISM = "Markov violation", "Explaining away", "Conservatism"
@@ -17,7 +17,7 @@ PRESENT, ABSENT, ASYMMETRY = f"{MARKOV}, given present", f"{MARKOV}, given absen
 
 def _contrasts(graph: Graph, queries: list[Query]) -> dict[str, list[tuple[int, int]]]:
     """For each effect, the pairs of queries whose difference measures it. They differ in one observed value."""
-    mask = {name: 1 << bit for name, bit in graph.bit.items()}
+    mask = graph.mask
     dag = nx.DiGraph([(mask[cause], mask[effect]) for cause, effect in graph.links])
     dag.add_nodes_from(mask.values())
     generative = nx.restricted_view(dag, [], [(mask[cause], mask[effect]) for cause, effect in graph.inhibitory])

@@ -12,24 +12,22 @@ import pandas as pd
 from analysis.errors import InputError, suggest
 from analysis.models.graph import Graph
 from analysis.models.interface import Array, Model, Parameter
-from analysis.models.queries import Query, all_queries, by_action, parse_queries
-from analysis.models.query_set import QuerySet
-from analysis.models.registry import NETWORK_MODELS
+from analysis.models.network_models import NETWORK_MODELS
+from analysis.models.query_set import Query, QuerySet, all_queries, by_action, parse_queries
 from workbench.tasks.declarations import SHARED, Item, NetworkSection, Setting
 from workbench.tasks.effects import measure_effects
 from workbench.tasks.task import Binding, Key, Task
 from workbench.text import fold
 
-INSET = 1e-6
-"""How far inside its range a fit stops where the bound itself would make something impossible."""
 _MAX_GIVEN = {5: 3, 6: 2, 7: 2, 8: 2}
+"""By the number of variables: the most that a planned query gives, so that the list stays short."""
 
 
 def _shape(graph: Graph, query: Query) -> str:
     """A fingerprint that mirror-image queries share. Without a do(), only a collider's arrows have a direction."""
     pattern = nx.Graph()
-    for name, bit in graph.bit.items():
-        roles = [mask >> bit & 1 for mask in (query.target, query.given, query.present, query.done)]
+    for name, mask in graph.mask.items():
+        roles = [mask & role > 0 for role in (query.target, query.given, query.present, query.done)]
         causes = len(graph.parents[name])
         pattern.add_node(name, label=str([roles, causes if query.done or causes > 1 else 0]))
     pattern.add_edges_from((*link, {"label": str(link in graph.inhibitory)}) for link in graph.links)
@@ -147,7 +145,7 @@ class NetworkTask(Task):
                     places[place] = label = self._named(name, kind, place, len(present))
                     free[label] = Parameter(label)
             for positions in by_action(queries).values():
-                asked = QuerySet(len(graph.variables), [queries[position] for position in positions])
+                asked = QuerySet(graph, [queries[position] for position in positions])
                 blocks.append((graph, settings, self.networks[name].is_taught, asked, columns[positions]))
 
         def predict(rows: int, values: dict[str, Any], own: dict[str, Array]) -> Array:

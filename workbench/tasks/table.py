@@ -1,34 +1,31 @@
 """Studies in which people judge one cause and one effect from a 2x2 table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from analysis.errors import InputError
-from analysis.models.induction import UNIFORM
-from analysis.models.interface import Array, Model, Parameter
-from analysis.models.registry import TABLE_MODELS
-from analysis.models.table_models import QUESTIONS, TableSet
-from analysis.models.tables import (
+from analysis.errors import InputError, check_name
+from analysis.models.induction import (
     COUNTS,
     DIRECTIONS,
     GENERATIVE,
     MAX_CASES,
     PREVENTIVE,
+    UNIFORM,
     checked_beta_priors,
     checked_counts,
     checked_structure_prior,
 )
-from workbench.tasks import factorial
-from workbench.tasks.declarations import FREE, Item, Setting, check_name, setting
+from analysis.models.interface import Array, Model, Parameter
+from analysis.models.table_models import QUESTIONS, TABLE_MODELS, TableSet
+from workbench.tasks import anova
+from workbench.tasks.declarations import FREE, Item, Section, Setting, Word, setting
 from workbench.tasks.task import Binding, Key, Task
 from workbench.text import fold, number
 
 _BETA_PRIORS = {"prior_bc": "the cause's base rate", "prior_c": "its strength", "prior_a": "the background's"}
-_STRUCTURE_PRIOR = ("prior_m0", "m2_given_link")
 
 
 def _count(name: str, text: str) -> int:
@@ -38,47 +35,49 @@ def _count(name: str, text: str) -> int:
     return int(value)
 
 
-@dataclass
-class TableTask(Task):
-    """Its fields are the study file's keys of the same names."""
+def _structure_prior(given: Any) -> dict[str, Setting]:
+    """The study's `structure_prior`, as settings of the two parameters that stand for it."""
+    if given is None:
+        return {}
+    if fold(str(given)) == FREE:
+        return {"prior_m0": FREE, "m2_given_link": FREE}
+    if not isinstance(given, list | tuple):
+        raise InputError(f'structure_prior must be three numbers or "free", not {given!r}.')
+    m0, m1, m2 = checked_structure_prior([setting(weight, Parameter("structure_prior"), ()) for weight in given])
+    return {"prior_m0": m0, "m2_given_link": m2 / (m1 + m2 or 1)}
 
-    question: str | None = None
-    direction: str | None = None
+
+class TableKeys(Section):
+    """The keys of a study file that belong to 2x2 studies."""
+
+    question: Word | None = None
+    direction: Word | None = None
     structure_prior: Any = None
     prior_bc: Any = UNIFORM
     prior_c: Any = UNIFORM
     prior_a: Any = UNIFORM
-    _table_sets: dict[str, TableSet] = field(default_factory=dict, init=False, repr=False, compare=False)
 
+
+class TableTask(Task):
     name = "table"
     models = TABLE_MODELS
     baseline = "naive_bayes"
     item_columns = [*COUNTS, "question", "direction"]  # noqa: RUF012
     group_column = "question"
     label_key = "n11, n10, n01, n00"
-    advice = " Judgments on a network need a [networks.NAME] section."
+    advice = "Judgments on a network need a [networks.NAME] section. "
 
-    def __post_init__(self) -> None:
+    def __init__(self, keys: TableKeys) -> None:
+        self.question, self.direction = keys.question, keys.direction
         check_name("question", self.question or QUESTIONS[0], QUESTIONS)
         check_name("direction", self.direction or GENERATIVE, DIRECTIONS)
-        self.beta_priors = checked_beta_priors(**{name: getattr(self, name) for name in _BETA_PRIORS})
-        if self.structure_prior is not None and fold(str(self.structure_prior)) != FREE:
-            self.structure_weights()
-
-    def structure_weights(self) -> list[float]:
-        """The fixed structure prior that the study declares."""
-        if not isinstance(self.structure_prior, list | tuple):
-            raise InputError(f'structure_prior must be three numbers or "free", not {self.structure_prior!r}.')
-        weights = [setting(weight, Parameter("structure_prior"), ()) for weight in self.structure_prior]
-        return checked_structure_prior(weights).tolist()
+        self.beta_priors = checked_beta_priors(**{name: getattr(keys, name) for name in _BETA_PRIORS})
+        self.structure_prior = _structure_prior(keys.structure_prior)
+        self._table_sets: dict[str, TableSet] = {}
 
     def settings_for(self, model: Model) -> dict[str, Setting]:
-        if isinstance(self.structure_prior, str):
-            return dict.fromkeys(_STRUCTURE_PRIOR, FREE)
-        if self.structure_prior is None or not set(_STRUCTURE_PRIOR) <= {p.name for p in model.parameters}:
-            return {}
-        m0, m1, m2 = self.structure_weights()
-        return dict(zip(_STRUCTURE_PRIOR, (m0, m2 / (m1 + m2 or 1)), strict=True))
+        has_both = self.structure_prior.keys() <= {parameter.name for parameter in model.parameters}
+        return self.structure_prior if has_both or FREE in self.structure_prior.values() else {}
 
     def needed_columns(self) -> list[str]:
         return COUNTS if self.question else [*COUNTS, "question"]
@@ -142,15 +141,26 @@ class TableTask(Task):
         return [f"{name} = {prior}" for name, prior in self.given().items() if prior != "Beta(1, 1)"]
 
     def bind(self, items: pd.DataFrame, model: Model) -> Binding:
-        preventive = items["direction"].eq(PREVENTIVE).to_numpy()
-        fresh = TableSet(items[COUNTS].to_numpy(float), items["question"].to_numpy(), preventive, self.beta_priors)
         # Models of the same items share their integrals.
-        tables = self._table_sets.setdefault(items[self.item_columns].to_csv(index=False), fresh)
+        if (asked := items[self.item_columns].to_csv(index=False)) not in self._table_sets:
+            counts, preventive = items[COUNTS].to_numpy(float), items["direction"].eq(PREVENTIVE).to_numpy()
+            self._table_sets[asked] = TableSet(counts, items["question"].to_numpy(), preventive, self.beta_priors)
+        tables = self._table_sets[asked]
         return Binding([], 4, lambda rows, _, own: model.answers((rows, len(items)), tables, **own))
+
+    def check_scale(self, scale: tuple[float, float], items: pd.DataFrame) -> None:
+        if scale[0] < 0 < scale[1] and self.questions(items) & {"strength", "structure"}:
+            raise InputError(
+                f"The scale [{scale[0]:g}, {scale[1]:g}] seems to run two ways, from prevents to causes. The built-in "
+                "models answer a one-way question, on which the lowest rating means no link. Convert the ratings in a "
+                "DataFrame: reverse their sign for preventive tables, set what is then below 0 to 0, and declare "
+                f"scale = [0, {scale[1]:g}]. If the lowest rating does mean no link, just shift them to start at 0. "
+                "Or fit only models of your own (docs/own-models.md)."
+            )
 
     def description(self) -> str:
         priors = ", ".join(f"{prior} on {_BETA_PRIORS[name]}" for name, prior in self.given().items())
-        return f"Structure induction (Meder, Mayrhofer & Waldmann, 2009) had the priors {priors}."
+        return f"Models that infer a structure (Meder, Mayrhofer & Waldmann, 2009) were given the priors {priors}."
 
     def tests(self, items: pd.DataFrame, ratings: Array) -> tuple[pd.DataFrame, list[str]]:
         tables, notes = [], []
@@ -158,12 +168,8 @@ class TableTask(Task):
             if question not in QUESTIONS[:2]:  # the two factors are the answers to those two questions
                 continue
             try:
-                table = factorial.two_way_anova(items.iloc[columns], ratings[:, columns])
+                table = anova.two_way_anova(items.iloc[columns], ratings[:, columns])
                 tables.append(table.assign(question=question)[["question", *table]])
             except InputError as error:
                 notes.append(f"No ANOVA of the {question} ratings: {error}")
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(), notes
-
-    def cross_table(self, means: pd.DataFrame) -> pd.DataFrame:
-        cells = factorial.with_factors(means)
-        return factorial.ratings_table(cells) if factorial.is_factorial(cells) else pd.DataFrame()

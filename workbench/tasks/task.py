@@ -9,6 +9,8 @@ import pandas as pd
 from analysis.models.interface import Array, Model, Parameter
 from workbench.tasks.declarations import Item, Setting
 
+INSET = 1e-6
+"""How far inside its range a fit stops where the bound itself would make something impossible."""
 Key = tuple[Any, ...]
 """An item's values for the task's `item_columns`, in their standard spelling."""
 
@@ -87,7 +89,11 @@ class Task(ABC):
         return []
 
     @abstractmethod
-    def bind(self, items: pd.DataFrame, model: Model) -> Binding: ...
+    def bind(self, items: pd.DataFrame, model: Model) -> Binding:
+        """The model, made ready to predict these items."""
+
+    def check_scale(self, scale: tuple[float, float], items: pd.DataFrame) -> None:  # noqa: B027
+        """Refuse a rating scale on which the built-in models cannot answer these items."""
 
     @abstractmethod
     def description(self) -> str:
@@ -104,10 +110,6 @@ class Task(ABC):
     def tests(self, items: pd.DataFrame, ratings: Array) -> tuple[pd.DataFrame, list[str]]:
         """Classical tests of participants' ratings, and notes on any that cannot be run."""
         return pd.DataFrame(), []
-
-    def cross_table(self, means: pd.DataFrame) -> pd.DataFrame:
-        """The means by the design's factors, if it has any."""
-        return pd.DataFrame()
 
     def label(self, items: pd.DataFrame, row: int) -> str:
         """One item's full name."""

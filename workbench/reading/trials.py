@@ -1,5 +1,6 @@
 """From a study and its files to the table of trials, with a receipt."""
 
+from collections.abc import Iterator
 from os import PathLike
 
 import numpy as np
@@ -7,14 +8,12 @@ import pandas as pd
 
 from analysis.errors import InputError
 from workbench.reading import answers, participants
-from workbench.reading.cells import Cells
+from workbench.reading.cells import Cells, Receipt
 from workbench.reading.exclusions import drop_unwanted_rows
 from workbench.reading.items import check_queries_are_whole, identify_items
 from workbench.reading.judgments import Judgments
-from workbench.reading.layout import READING_COLUMNS, LayoutFinder
+from workbench.reading.layout import READING_COLUMNS, LayoutFinder, columns_found
 from workbench.reading.own_models import Models
-from workbench.reading.ratings import on_scale, probabilities
-from workbench.reading.receipt import Receipt
 from workbench.reading.sheets import load_cells
 from workbench.reading.sources import Files, list_sources
 from workbench.reading.study import Study, load_study
@@ -24,9 +23,29 @@ MAX_CONDITIONS = 50
 
 
 def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models: Models = ()) -> Judgments:
-    """Read a study's judgments from files, folders or DataFrames; by default, from the study's own `files`."""
+    """Read a study's ratings, and check them.
+
+    Parameters
+    ----------
+    study
+        The path of a study file, or what `load_study` returned.
+    files
+        Data files, folders, patterns or DataFrames. By default, those that the study file lists.
+    models
+        As for `fit`. They are needed here only if the study file names a model of your own, or its parameters.
+
+    Returns
+    -------
+    The judgments, with their `trials`, their `means`, and a `receipt` that says what was left out and why.
+
+    Examples
+    --------
+    >>> from analysis import DATA
+    >>> read_judgments(DATA / "examples" / "network.toml").receipt.lines["Participants"]
+    24
+    """
     study = load_study(study, models)
-    given = ([files] if isinstance(files, str | PathLike | pd.DataFrame) else list(files)) or study.files
+    given = (list(files) if isinstance(files, list | tuple | Iterator) else [files]) or study.files
     if not given:
         raise InputError('No data file is named. Give one after the study file, or add files = ["NAME"] to it.')
     receipt, finder = Receipt(), LayoutFinder(study)
@@ -34,18 +53,22 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
     frame, kind = load_cells(sources, finder, receipt)
     receipt.lines |= {"Files read": len(sources) - len(receipt.files_left_out), "Rows read": len(frame)}
     are_raw, has_ids = kind != "means", "participant" in frame
+    ids_are_files = not has_ids and not study.one_person_per_row
     if not are_raw:
         if has_ids and frame["participant"].nunique() > 1:
             raise InputError('The file has participants but no ratings. Add rating = "mean" under [columns].')
         frame = frame.assign(rating=frame["mean"], participant=frame["file"])
     elif not has_ids:
-        frame = frame.assign(participant=participants.ids_from_file_names(frame["file"]))
-        receipt.lines["Participant ids"] = "file names, since there is no participant column"
+        frame = frame.assign(participant=participants.ids_without_a_column(frame, study))
+        receipt.lines["Participant ids"] = "file names" if ids_are_files else "row numbers"
 
     cells = Cells(frame, receipt)
     check_queries_are_whole(cells, finder)
     drop_unwanted_rows(cells, study)
-    answers.melt(cells, study) if kind == "wide" else answers.unpack_json(cells, study)
+    if kind == "wide":
+        answers.melt(cells, study, columns_found(list(next(iter(finder.headers)))))
+    else:
+        answers.unpack_json(cells, study)
     answers.drop_non_answers(cells, study)
     if study.distinct_readings:
         _keep_distinct_readings(cells)
@@ -56,21 +79,21 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
         participants.check_summary_names(cells)
 
     items, item_rows, is_reversed = identify_items(cells, study)
-    if are_raw and not has_ids and not study.one_person_per_file:
+    if are_raw and ids_are_files and not study.one_person_per_file:
         participants.check_one_person_per_file(cells, item_rows)
-    judgments = probabilities(cells, study, are_raw)
+    judgments = answers.probabilities(cells, study, are_raw)
     receipt.count("Answers reversed", is_reversed.sum())
     judgments = np.where(is_reversed, 1 - judgments, judgments)
     trials = pd.DataFrame({"condition": _conditions(cells, study), "item": item_rows, "judgment": judgments})
-    if not are_raw:
-        trials = _as_means(trials.join(items, on="item"), cells, study)
-    else:
-        if kind == "wide" and has_ids:
-            participants.check_summary_values(cells, trials)
+    if are_raw:
+        if kind == "wide" and not ids_are_files:
+            participants.check_summary_values(cells, trials, study.one_person_per_row)
         trials.insert(1, "participant", participants.identify_participants(cells, study, not has_ids))
-        receipt.count("Answers that repeat one of the same person's", trials.duplicated(list(trials)[:3]).sum())
+        participants.check_repeats(cells, trials, study)
         receipt.lines["Participants"] = trials["participant"].nunique()
         trials = trials.join(items, on="item")
+    else:
+        trials = _as_means(trials.join(items, on="item"), cells, study)
     receipt.lines["Distinct items"] = len(items)
     receipt.close()
     return Judgments(study, trials, receipt)
@@ -116,7 +139,7 @@ def _as_means(table: pd.DataFrame, cells: Cells, study: Study) -> pd.DataFrame:
         table["item"] = table.groupby(["item", "experiment"]).ngroup()
 
     def optional(column: str) -> np.ndarray:
-        return cells.convert([column], lambda text: np.nan if fold(text) in MISSING else on_scale(text, study))
+        return cells.convert([column], lambda text: np.nan if fold(text) in MISSING else answers.on_scale(text, study))
 
     low, high = study.scale
     table = table.assign(sem=optional("sem") / (high - low), n=optional("n"))

@@ -1,4 +1,4 @@
-"""Designs that cross the tables' P(e+|c+) with their P(c+|e+): the cells' means, and analyses of variance."""
+"""Analyses of variance, for designs that cross the tables' P(e+|c+) with their P(c+|e+)."""
 
 from typing import Any
 
@@ -7,18 +7,10 @@ import pandas as pd
 from scipy.linalg import helmert
 
 from analysis.errors import InputError
-from analysis.models.induction import naive_bayes
 from analysis.models.interface import Array
-from analysis.models.tables import COUNTS
+from analysis.models.table_models import FACTORS, with_factors
 
-PREDICTIVE, DIAGNOSTIC = FACTORS = ["P(e+|c+)", "P(c+|e+)"]
 TERMS = [*FACTORS, "interaction"]
-
-
-def with_factors(items: pd.DataFrame) -> pd.DataFrame:
-    """The items with their tables' two conditional probabilities."""
-    diagnostic, predictive = naive_bayes(items[COUNTS].to_numpy(float))
-    return items.assign(**dict(zip(FACTORS, (predictive.round(9), diagnostic.round(9)), strict=True)))
 
 
 def is_factorial(items: pd.DataFrame) -> bool:
@@ -45,12 +37,7 @@ def _f_test(values: Array, groups: Array, restriction: Array) -> dict[str, Any]:
     if fitted.df_resid < 1 or fitted.ssr < 1e-20:
         raise InputError("the ratings leave no error variance.")
     test = fitted.f_test(restriction)
-    return {
-        "F": float(test.fvalue),
-        "df1": int(test.df_num),
-        "df2": int(test.df_denom),
-        "p": float(test.pvalue),
-    }
+    return {"F": float(test.fvalue), "df1": int(test.df_num), "df2": int(test.df_denom), "p": float(test.pvalue)}
 
 
 def two_way_anova(items: pd.DataFrame, ratings: Array) -> pd.DataFrame:
@@ -83,21 +70,3 @@ def two_way_anova(items: pd.DataFrame, ratings: Array) -> pd.DataFrame:
     tested = len(cells_each) if is_between else len(complete)
     design = "between subjects" if is_between else "within subjects"
     return pd.DataFrame(tests).assign(design=design, participants=tested, incomplete=len(cells_each) - tested)
-
-
-def laid_out(cells: pd.DataFrame, rows: list[str], suffix: Any = "") -> pd.DataFrame:
-    """The `text` of each cell, with a column for each P(c+|e+), and both probabilities falling."""
-    cells = cells.assign(column=cells[DIAGNOSTIC].map(f"{DIAGNOSTIC} = {{:.3g}}".format) + suffix)
-    order = cells.sort_values([DIAGNOSTIC, "question"], ascending=False)["column"]
-    table = cells.pivot(index=rows, columns="column", values="text")[order.unique()].rename_axis(columns=None)
-    table = table.sort_values(rows, ascending=[name != PREDICTIVE for name in rows])
-    return table.rename(index="{:.3g}".format, level=PREDICTIVE)
-
-
-def ratings_table(cells: pd.DataFrame) -> pd.DataFrame:
-    """Mean (SEM) for each cell and question."""
-    text = [
-        f"{mean:.2f}" + ("" if np.isnan(sem) else f" ({sem:.2f})") for mean, sem in cells[["mean", "sem"]].to_numpy()
-    ]
-    short = cells["question"].replace({"diagnostic": "diag.", "predictive": "pred."}).str.capitalize()
-    return laid_out(cells.assign(text=text), [PREDICTIVE], ", " + short)

@@ -1,0 +1,52 @@
+"""Finding the files that users name."""
+
+import glob
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from analysis.errors import InputError, suggest
+from analysis.writing import notebook_start
+
+
+def checked_path(what: str, name: Any) -> Path:
+    """`name` as a path, or an error that says what it was given for."""
+    if not isinstance(name, str | os.PathLike) or name == "":
+        raise InputError(f"{what} must be one path in quotes, not {name!r}.")
+    return Path(name)
+
+
+def matches(path: Path) -> list[Path]:
+    """The path itself if it exists, or what it matches as a pattern with * in any of its parts."""
+    if path.exists():
+        return [path]
+    return sorted(map(Path, glob.glob(glob.escape(str(path)).replace("[*]", "*"))))  # noqa: PTH207
+
+
+def not_found(path: Path, starts: Sequence[Path] = (Path(),)) -> InputError:
+    """Say where the search for `path` got furthest, and offer the nearest name there."""
+    ends = []
+    for start in starts:
+        file = (start / path).absolute()
+        folder = next(folder for folder in file.parents if folder.is_dir())
+        missing = file.relative_to(folder).parts
+        hint = suggest(missing[0], sorted(entry.name for entry in folder.glob("[!.]*")))
+        message = f"{path}: there is no {missing[0]!r} in {folder}. {hint}"
+        ends.append((len(missing), not hint.startswith("Did you mean"), message))
+    return InputError(min(ends, key=lambda end: end[:2])[2])
+
+
+def locate(name: str | os.PathLike[str]) -> Path:
+    """A path typed into a notebook. It starts at JupyterLab's top folder, or else at the notebook's own."""
+    path = checked_path("A file's name", name)
+    for start in (Path(), notebook_start()):
+        if matches(start / path):
+            return start / path
+    raise not_found(path, [notebook_start(), Path()])
+
+
+def located(names: Any, suffix: str = "") -> list[Any]:
+    """A notebook's list, with each name that has this suffix located."""
+    entries = names if isinstance(names, list | tuple) else [names]
+    return [locate(name) if isinstance(name, str) and name.endswith(suffix) else name for name in entries]
