@@ -2,27 +2,24 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from workbench import scores
-from workbench.fitting.description import effect_table, item_means
-from workbench.fitting.resampling import RESAMPLES, resampled_means
+from workbench.fitting import scores
 from workbench.fitting.results import Results
+from workbench.fitting.verdict import t_critical
 
 FEWEST_PEOPLE = 5
 """Below this, a sample's own spread says too little to check a model against."""
+LEAST_MISS = 0.01
+"""A smaller error in an effect is no miss, however precisely the effect was measured."""
 
 
-def check_fit(results: Results, expected: pd.DataFrame) -> None:
-    """Set each model's expected ratings beside the means, the noise ceiling and the observed effects."""
-    data, models = results.data, results.comparison["model"].tolist()
-    results.expected = item_means(results).join(expected)
-    means, predicted = data.means[data.resolved], expected[models].to_numpy().T[:, data.resolved]
-    observed, sem = means["mean"].to_numpy(), means["sem"].mask(means["n"] < FEWEST_PEOPLE)
-    # Even the true model misses each mean by its sampling error.
-    is_known = sem.count() > len(sem) / 2
-    noise = (sem**2).mean() if is_known else np.nan
-    results.absolute_fit = pd.DataFrame(
+def absolute_fit(results: Results) -> pd.DataFrame:
+    """How near each model's expected ratings come to the means, beside what sampling error would leave."""
+    rows, models = results.expected[results.data.resolved], results.comparison["model"].tolist()
+    observed, predicted = rows["mean"].to_numpy(), rows[models].to_numpy().T
+    sem = rows["sem"].mask(rows["n"] < FEWEST_PEOPLE)
+    noise = (sem**2).mean() if sem.count() > len(sem) / 2 else np.nan
+    return pd.DataFrame(
         {
             "model": models,
             "rmse": scores.rmse(observed, predicted),
@@ -31,24 +28,33 @@ def check_fit(results: Results, expected: pd.DataFrame) -> None:
             "ceiling_r": np.sqrt(np.clip(1 - noise / (observed.var() or np.nan), 0, 1)),
         }
     )
-    if not data.has_participants:
-        draws = np.random.default_rng(results.seed).standard_normal((4 * RESAMPLES, len(data.means)))
-        resampled = (
-            data.means["mean"].to_numpy()
-            + draws * data.means["sem"].fillna(sem.median() if is_known else np.nan).to_numpy()
-        )
-    elif len(data.ratings) >= FEWEST_PEOPLE:
-        resampled = resampled_means(data.ratings.to_numpy(), max(results.resamples, RESAMPLES), results.seed)
+
+
+def effects(results: Results) -> pd.DataFrame:
+    """Each effect in the means, with its interval; in the best model's expected ratings; and in each fit."""
+    data, task, best = results.data, results.data.study.task, results.comparison["model"].iloc[0]
+    used, means = data.resolved, data.means["mean"].to_numpy()
+    baseline = results.predictions[task.baseline].to_numpy()[used] if task.baseline in results.labels else None
+    if data.has_participants:
+        influence = scores.influence_on_means(data.ratings.to_numpy())
     else:
-        resampled = np.full((1, len(data.items)), np.nan)
-    checks = effect_table(results, expected[models[:1]].set_axis(["predicted"], axis=1), resampled)
-    if len(checks):
-        # How far the prediction is from the observed effect, where 1 is the end of its interval.
-        gap = checks["predicted"] - checks["observed"]
-        distance = gap.abs() / ((checks["high"].where(gap > 0, checks["low"]) - checks["observed"]).abs() + 1e-3)
-        # Among many effects, even the true model falls outside an interval now and then (Bonferroni).
-        clear = ndtri(0.025 / len(checks)) / ndtri(0.025)
-        outcome = np.select(
-            [distance.isna(), distance > clear, distance > 1], ["no interval", "missed", "borderline"], "matched"
-        )
-        results.effect_checks = checks.assign(model=models[0], outcome=outcome)
+        influence = np.diag(data.means["sem"])
+    names = ["observed", "predicted", *results.labels]
+    answers = np.vstack([means, results.expected[best], results.predictions[names[2:]].T, means + influence])
+    sizes = task.effects(data.items[used], answers[:, used], baseline)
+    if sizes.empty:
+        return pd.DataFrame()
+    table = sizes.iloc[: len(names)].set_axis(names).T
+    # Every effect is linear in the means, so its standard error follows from their influences.
+    se = np.sqrt(((sizes.iloc[len(names) :] - sizes.iloc[0]) ** 2).sum(skipna=False))
+    people = data.means["n"].median() if data.means["n"].count() else np.inf
+    se = se if people >= FEWEST_PEOPLE else se * np.nan
+    margin, miss = t_critical(max(people, 2)) * se, (table["predicted"] - table["observed"]).abs()
+    # Among many effects, even the true model falls outside an interval now and then.
+    is_clear = miss > t_critical(max(people, 2), len(table)) * se
+    tests = [se.isna(), miss <= margin.clip(lower=LEAST_MISS), is_clear]
+    table.insert(1, "low", table["observed"] - margin)
+    table.insert(2, "high", table["observed"] + margin)
+    table.insert(4, "model", best)
+    table.insert(5, "outcome", np.select(tests, ["no interval", "matched", "missed"], "borderline"))
+    return table.reset_index()

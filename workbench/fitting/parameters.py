@@ -9,24 +9,28 @@ from analysis.models.interface import Model
 from workbench.reading.study import ROLES, Study
 from workbench.tasks.declarations import FREE, Setting, setting
 
+PULL = "pull_weight"
+"""The parameter that every model gains in the second reading."""
 # Parameters and models become columns of the result tables, beside these.
 _FIT_COLUMNS = (
     *("condition", "participant", "model", "held_out", "rmse", "r", "bic", "delta_bic", "n", "free", "at_bound"),
-    *("unidentified", "cv_rmse", "cv_structure_rmse", "best_model", "source", "settings"),
+    *("unidentified", "cv_structure_rmse", "best_model", "source", "settings", PULL),
 )
-_ITEM_COLUMNS = (*ROLES, "low", "high", "reading", "observed", "effect", "gap", "source", "settings")
+_ITEM_COLUMNS = (*ROLES, "low", "high", "reading", "observed", "predicted", "model", "outcome", "effect", "gap")
 
 
 def check_names(study: Study) -> None:
+    """Refuse a model or a parameter whose name would clash with another in the results."""
     for model in study.chosen_models:
-        if model.name in _ITEM_COLUMNS:
+        if model.name in (*_ITEM_COLUMNS, "source", "settings"):
             raise InputError(f"A model cannot be named {model.name!r}, which is a column of the results. Rename it.")
         for name in (parameter.name for parameter in model.parameters):
-            if name in study.task.reserved or name in _FIT_COLUMNS or not name.isidentifier():
-                taken = (
-                    f"the {study.task.name}'s own {name}" if name in study.task.reserved else "a column of the results"
-                )
-                problem = f"would clash with {taken}" if name.isidentifier() else "is not a Python name"
+            problems = {
+                "is not a Python name": not name.isidentifier(),
+                f"would clash with the {study.task.name}'s own {name}": name in study.task.reserved,
+                "would clash with a column of the results": name in _FIT_COLUMNS,
+            }
+            for problem in filter(problems.get, problems):
                 raise InputError(f"{model.name}: the parameter {name!r} {problem}. Rename it.")
 
 
@@ -46,8 +50,11 @@ def departures(study: Study, model: Model, with_freed: bool = True) -> str:
     settings, texts = own_settings(study, model), []
     for parameter in model.parameters:
         value = settings[parameter.name]
-        text, usual = (FREE if v in (None, FREE) else f"= {v:.4g}" for v in (value, parameter.default))
-        texts += [f"{parameter.name} {text}"] * (text != usual and (with_freed or text != FREE))
+        if value == FREE:
+            if with_freed and parameter.default is not None:
+                texts.append(f"{parameter.name} free")
+        elif parameter.default is None or abs(float(value) - parameter.default) > 1e-5:
+            texts.append(f"{parameter.name} = {value:.4g}")
     return ", ".join(texts)
 
 

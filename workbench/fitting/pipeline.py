@@ -1,76 +1,106 @@
 """`fit`: from a study and its data to the verdict, its checks and the descriptive fits."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from itertools import combinations
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
 import pandas as pd
 
-from analysis.errors import check_whole
-from workbench.fitting.checks import check_fit
-from workbench.fitting.comparison import compare_populations, difference, estimate_rows
-from workbench.fitting.description import REFIT_COST, describe
-from workbench.fitting.means_verdict import judge_means
+from analysis.errors import InputError, check_whole
+from workbench.fitting import checks, description
+from workbench.fitting.contrasts import Estimates, parameter_contrasts, pulled_estimates, rating_contrasts
+from workbench.fitting.design import Design
+from workbench.fitting.means_verdict import FEWEST_QUESTIONS, judge_means
 from workbench.fitting.parameters import parameter_table
-from workbench.fitting.population.estimation import PopulationFit, can_vary, fit_populations
-from workbench.fitting.population.likelihood import Answers
-from workbench.fitting.population.points import Points
-from workbench.fitting.predictor import Predictor, predictors
-from workbench.fitting.resampling import MAX_FOLDS, MAX_RESAMPLES, RESAMPLES
-from workbench.fitting.response import steps_of
+from workbench.fitting.population import Errors, Summary, fit_population
 from workbench.fitting.results import Results
-from workbench.fitting.search import Search
+from workbench.fitting.verdict import NO_VERDICT, estimate_columns, judge_people, t_critical
 from workbench.progress import progress
 from workbench.reading.judgments import Judgments
 from workbench.reading.own_models import Models
-from workbench.reading.trials import read_judgments
 from workbench.reading.sources import Files
 from workbench.reading.study import Study
+from workbench.reading.trials import read_judgments
 
-CONTRAST_COLUMNS = ["model", "parameter", "first", "second", "difference", "low", "high", "paired"]
-_POPULATION_COST = 40
-Progress = Callable[[Predictor, float], None]
-
-
-@dataclass(eq=False)
-class _Design:
-    """What conditions with the same items share."""
-
-    predictors: dict[str, Predictor]
-    kept: np.ndarray
-    notes: list[str]
-
-    @cached_property
-    def searches(self) -> dict[str, Search]:
-        return {name: Search(predictor) for name, predictor in self.predictors.items()}
+MAX_RESAMPLES = 20_000
 
 
-@dataclass
 class _Condition:
-    results: Results
-    design: _Design
-    fits: dict[str, PopulationFit] = field(default_factory=dict)
+    """One condition's fits, made a model at a time."""
 
-    def answers(self, steps: int) -> Answers:
-        data = self.results.data
-        person = pd.factorize(data.trials["participant"], sort=True)[0]
-        return Answers(person, data.item_of_trial, data.trials["judgment"].to_numpy(), steps)
+    def __init__(self, data: Judgments, design: Design, resamples: int, seed: int) -> None:
+        self.design, self.data = design, data.only(design.kept)
+        self.results = Results(self.data, resamples, seed, list(design.notes), design.labels)
+        self.as_rated: dict[str, Summary] = {}
+        self.with_pull: dict[str, Summary] = {}
+        self.individuals: dict[str, pd.DataFrame] = {}
 
-    def work(self) -> float:
-        """Roughly how long one model takes, in fits to one row of judgments."""
-        data = self.results.data
-        folds = min(len(data.items), MAX_FOLDS)
-        if not data.has_participants:
-            return 2 * folds
-        resamples = self.results.resamples if len(data.ratings) > 1 else 0
-        return folds + len(data.ratings) + REFIT_COST * resamples + _POPULATION_COST
+    def fit_people(self, model: str) -> None:
+        """The slow part: a model's fit to each person, and to the population in both readings."""
+        ratings, predictor = self.data.ratings.to_numpy(), self.design.predictors[model]
+        self.individuals[model] = description.fit_rows(self.design.search(model), ratings)
+        if self.results.judges_people:
+            self.as_rated[model] = fit_population(predictor, ratings).summarise(ratings)
+            self.with_pull[model] = fit_population(predictor, ratings, pull=True).summarise(ratings)
 
+    def finish(self) -> Results:
+        """Fill in every table."""
+        results, design, data = self.results, self.design, self.data
+        results.parameters = parameter_table(data.study, [predictor.model for predictor in design.predictors.values()])
+        description.fit_group(results, design)
+        if data.has_participants:
+            description.tabulate_participants(results, self.individuals)
+            results.anova, notes = data.study.task.tests(data.items, data.ratings.to_numpy())
+            results.notes += notes
+        if results.judges_people and results.resamples:
+            description.bootstrap(results, design)
+        expected = self._judge_people() if results.judges_people else self._judge_means()
+        results.comparison["free"] = [len(design.predictors[model].free) for model in results.comparison["model"]]
+        results.expected = results.item_means().join(expected)
+        results.absolute_fit, results.effects = checks.absolute_fit(results), checks.effects(results)
+        return results
 
-def _slowness(predictor: Predictor) -> float:
-    return (1 + len(predictor.free)) * (10 if predictor.model.costly and predictor.own < len(predictor.free) else 1)
+    def _judge_means(self) -> pd.DataFrame:
+        results = self.results
+        results.comparison, results.weighted_fits, expected = judge_means(
+            self.design, self.data.means, self.data.resolved
+        )
+        if NO_VERDICT in set(results.comparison["verdict"]):
+            results.notes.append(
+                f"A verdict on held-out questions needs at least {FEWEST_QUESTIONS} distinct ones, and mirror images "
+                "count once. The scores and estimates are given without intervals."
+            )
+        return expected
+
+    def _judge_people(self) -> pd.DataFrame:
+        results, ratings = self.results, self.data.ratings
+        readings = [
+            {model: fits[model] for model in self.design.simplest_first} for fits in (self.as_rated, self.with_pull)
+        ]
+        results.comparison = table = judge_people(readings[0], readings[1], ratings.count().sum())
+        table["pull_weight"] = [self.with_pull[model].mean[-1] for model in table["model"]]
+        t, estimates = t_critical(len(ratings)), {}
+        for model in table["model"]:
+            predictor, rated, pulled = self.design.predictors[model], self.as_rated[model], self.with_pull[model]
+            rows = estimate_columns(predictor, "mean", rated.mean, t * rated.se)
+            rows["sd"] = np.where(rows["mean"].isna(), np.nan, rated.sd)
+            estimates[model] = rows.join(
+                estimate_columns(predictor, "mean", pulled.mean[:-1], t * pulled.se[:-1], "_pulled")
+            )
+        results.population = pd.concat(estimates, names=["model"]).reset_index()
+        if len(results.population) and Errors(ratings.to_numpy()).is_one_each:
+            results.population["sd"] = np.nan
+            results.notes.append(
+                "Most people gave one answer, so differences between people cannot be told from noise."
+            )
+        return pd.DataFrame({model: fit.expected for model, fit in self.as_rated.items()})
+
+    def estimates(self, model: str) -> tuple[Estimates, Estimates]:
+        """The model's parameters as rated and with a pull, for contrasts with other conditions."""
+        fit, predictor, ratings = self.as_rated[model], self.design.predictors[model], self.data.ratings
+        matters = predictor.reach.any(axis=1)
+        means, influence = pd.Series(fit.mean, predictor.names)[matters], (fit.influence * fit.se)[:, matters]
+        return Estimates(means, influence, ratings.index), pulled_estimates(self.design.search(model, True), ratings)
 
 
 def fit(
@@ -78,119 +108,61 @@ def fit(
     files: Files = (),
     *,
     models: Models = (),
-    resamples: int = RESAMPLES,
+    resamples: int = 0,
     seed: int = 0,
 ) -> Results:
-    """Fit the study's models, compare them on held-out data, and check the best one.
+    """Fit a study's models, compare them on held-out data, and check the best one.
 
     Parameters
     ----------
-    study, files
-        A study file and its data files, folders or DataFrames; or judgments that `read_judgments` returned.
+    study
+        The path of a study file, or what `load_study` or `read_judgments` returned.
+    files
+        Data files, folders, patterns or DataFrames. By default, those that the study file lists.
     models
-        Names and `Model` values, in place of the study's list; or a Python file, whose models join that list.
+        A list of names and `Model` values, in place of the study's own list. The path of a Python file adds the
+        models that it defines.
     resamples, seed
-        The bootstrap of the least-squares fits. The verdict does not need it.
+        How many bootstrap samples of participants to refit by least squares, for the table `intervals`, and the
+        seed that draws them. 0 skips this. The verdict and its intervals use neither.
+
+    Returns
+    -------
+    The results, with a DataFrame for each table in docs/results.md, such as `comparison` and `population`.
+
+    Examples
+    --------
+    >>> from analysis import DATA
+    >>> fit(DATA / "examples" / "network.toml", models=["normative", "uncertainty"]).best
+    'uncertainty'
     """
     check_whole("resamples", resamples, 0, MAX_RESAMPLES)
     check_whole("seed", seed, 0, 2**63)
-    if isinstance(study, Judgments):
+    if not isinstance(study, Judgments):
+        data = read_judgments(study, files, models)
+    elif isinstance(files, list | tuple) and not files:
         data = study.changed(models=models) if models else study
     else:
-        data = read_judgments(study, files, models)
-    conditions = _prepare(data, resamples, seed)
-    total = sum(c.work() * sum(map(_slowness, c.design.predictors.values())) for c in conditions.values())
-    with progress("Fitting", total) as bar:
+        raise InputError("These judgments have already been read. To read other files, call fit(data.study, files).")
 
-        def advance(predictor: Predictor, fits: float) -> None:
-            bar.update(min(_slowness(predictor) * fits, total - bar.n))
-
-        for condition in conditions.values():
-            _describe(condition, advance)
-        if data.has_participants:
-            steps = steps_of(data.trials["judgment"].to_numpy(), data.study.scale)
-            _fit_populations(list(conditions.values()), steps, advance)
-        for condition in conditions.values():
-            _judge_trials(condition) if data.has_participants else _judge_means(condition, advance)
-    parts = {name: condition.results for name, condition in conditions.items()}
-    results = Results.of_conditions(data, parts) if "condition" in data.study.columns else parts[""]
-    results.contrasts = _contrasts(conditions)
-    return results
-
-
-def _prepare(data: Judgments, resamples: int, seed: int) -> dict[str, _Condition]:
-    designs: dict[str, _Design] = {}
+    designs: dict[str, Design] = {}
     conditions = {}
     for name, part in data.by_condition().items():
         if (asked := part.items.to_csv()) not in designs:
-            designs[asked] = _Design(*predictors(data.study, part.items))
-        design = designs[asked]
-        labels = {model: predictor.label for model, predictor in design.predictors.items()}
-        results = Results(part.only(design.kept), resamples, seed, list(design.notes), labels)
-        results.parameters = parameter_table(data.study, (predictor.model for predictor in design.predictors.values()))
-        conditions[name] = _Condition(results, design)
-    return conditions
+            designs[asked] = Design(data.study, part.items)
+        conditions[name] = _Condition(part, designs[asked], resamples, seed)
+    if data.has_participants:
+        steps = [(condition, model) for condition in conditions.values() for model in condition.design.predictors]
+        for condition, model in progress("Fitting models", steps):
+            condition.fit_people(model)
+    parts = {name: condition.finish() for name, condition in progress("Judging conditions", conditions.items())}
 
-
-def _describe(condition: _Condition, advance: Progress) -> None:
-    design = condition.design
-    describe(condition.results, design.searches, {name: partial(advance, p) for name, p in design.predictors.items()})
-
-
-def _judge_means(condition: _Condition, advance: Progress) -> None:
-    results, design, data = condition.results, condition.design, condition.results.data
-    questions = data.study.task.same_question(data.items)
-    results.comparison, results.weighted_fits, expected = judge_means(
-        design.searches, data.means, questions, data.resolved
+    fitted = replace(data, trials=pd.concat([part.data.trials for part in parts.values()]))
+    results = Results.of_conditions(fitted, parts) if "condition" in data.study.columns else parts[""]
+    groups = {name: condition for name, condition in conditions.items() if parts[name].judges_people}
+    groups = groups if len(groups) > 1 else {}
+    results.rating_contrasts = rating_contrasts({name: group.data for name, group in groups.items()})
+    results.contrasts = parameter_contrasts(
+        {name: {model: group.estimates(model) for model in group.as_rated} for name, group in groups.items()}
     )
-    check_fit(results, expected)
-    for predictor in design.predictors.values():
-        advance(predictor, condition.work() / 2)
-
-
-def _fit_populations(conditions: list[_Condition], steps: int, advance: Progress) -> None:
-    answers = [condition.answers(steps) for condition in conditions]
-    for model, predictor in {name: p for c in conditions for name, p in c.design.predictors.items()}.items():
-        own = [(c, given) for c, given in zip(conditions, answers, strict=True) if model in c.design.predictors]
-        points = {design: Points.spread_evenly(design.predictors[model]) for design in {c.design for c, _ in own}}
-        report = partial(lambda p, share: advance(p, _POPULATION_COST * share), predictor)
-        fits = fit_populations([(given, points[condition.design]) for condition, given in own], report)
-        for (condition, _), found in zip(own, fits, strict=True):
-            condition.fits[model] = found
-    for condition, given in zip(conditions, answers, strict=True):
-        results, observed = condition.results, np.bincount(given.point, minlength=steps + 1) / len(given.point)
-        shares = {"rating": np.linspace(*results.data.study.scale, steps + 1), "observed": observed}
-        results.response_shares = pd.DataFrame(
-            shares | {name: found.histogram for name, found in condition.fits.items()}
-        )
-        if not can_vary(given):
-            results.notes.append(
-                "Most people gave one answer, so spread between people cannot be told from noise, and none was fitted."
-            )
-
-
-def _judge_trials(condition: _Condition) -> None:
-    results, fits, tables = condition.results, condition.fits, []
-    results.comparison = compare_populations(fits, len(results.data.trials))
-    for name in results.comparison["model"]:
-        predictor, estimates = condition.design.predictors[name], fits[name].estimates
-        rows = estimate_rows(predictor, estimates.mean, estimates.margin())
-        tables.append(rows.assign(sd=np.where(rows["mean"].notna(), estimates.sd, np.nan)))
-    results.population = pd.concat(tables, ignore_index=True)
-    check_fit(results, pd.DataFrame({name: found.expected for name, found in fits.items()}))
-
-
-def _contrasts(conditions: dict[str, _Condition]) -> pd.DataFrame:
-    """Each population mean in one condition minus that in an earlier one."""
-    rows = []
-    for (first_name, first), (second_name, second) in combinations(conditions.items(), 2):
-        for model in (model for model in first.fits if model in second.fits):
-            people = first.results.data.ratings.index, second.results.data.ratings.index
-            a, b = (condition.design.predictors[model] for condition in (first, second))
-            paired = len(people[0].intersection(people[1]))
-            for parameter in (name for name in a.names if name in b.names):
-                columns = a.names.index(parameter), b.names.index(parameter)
-                if a.reach[columns[0]].any() and b.reach[columns[1]].any():
-                    gap, margin = difference(first.fits[model].estimates, second.fits[model].estimates, people, columns)
-                    rows.append([model, parameter, first_name, second_name, gap, gap - margin, gap + margin, paired])
-    return pd.DataFrame(rows, columns=CONTRAST_COLUMNS)
+    return results

@@ -4,10 +4,16 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from workbench.fitting.comparison import WORSE
-from workbench.fitting.fits import stack_fits
-from workbench.fitting.resampling import RESAMPLES
+from analysis.errors import InputError
+from workbench.fitting.verdict import NO_VERDICT, WORSE
 from workbench.reading.judgments import Judgments
+
+
+def stack_fits(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Several tables of fits as one, with every parameter's column before the scores."""
+    stacked = pd.concat(tables, ignore_index=True)
+    scored = list(dict.fromkeys(name for table in tables for name in table.loc[:, "rmse":]))
+    return stacked[[*stacked.columns.difference(scored, sort=False), *scored]]
 
 
 @dataclass
@@ -15,7 +21,8 @@ class Results:
     """What `fit` found. A table that does not apply is empty. docs/results.md describes the columns."""
 
     data: Judgments
-    resamples: int = RESAMPLES
+    """The answers that were fitted."""
+    resamples: int = 0
     seed: int = 0
     notes: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
@@ -26,11 +33,11 @@ class Results:
     comparison: pd.DataFrame = field(default_factory=pd.DataFrame)
     population: pd.DataFrame = field(default_factory=pd.DataFrame)
     weighted_fits: pd.DataFrame = field(default_factory=pd.DataFrame)
+    rating_contrasts: pd.DataFrame = field(default_factory=pd.DataFrame)
     contrasts: pd.DataFrame = field(default_factory=pd.DataFrame)
     absolute_fit: pd.DataFrame = field(default_factory=pd.DataFrame)
-    effect_checks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    effects: pd.DataFrame = field(default_factory=pd.DataFrame)
     expected: pd.DataFrame = field(default_factory=pd.DataFrame)
-    response_shares: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     # Description, by least squares.
     group_fits: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -38,9 +45,7 @@ class Results:
     structure_folds: pd.DataFrame = field(default_factory=pd.DataFrame)
     intervals: pd.DataFrame = field(default_factory=pd.DataFrame)
     participant_fits: pd.DataFrame = field(default_factory=pd.DataFrame)
-    best_models: pd.DataFrame = field(default_factory=pd.DataFrame)
     at_group_estimates: pd.DataFrame = field(default_factory=pd.DataFrame)
-    effects: pd.DataFrame = field(default_factory=pd.DataFrame)
     anova: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     conditions: dict[str, "Results"] = field(default_factory=dict)
@@ -56,17 +61,22 @@ class Results:
             results.notes.append(note if len(where) == len(parts) else f"{', '.join(where)}: {note}")
         results.labels = {model: label for part in parts.values() for model, label in part.labels.items()}
         for name in results.tables():
-            tables = {condition: table for condition, part in parts.items() if len(table := getattr(part, name))}
-            if pieces := [
-                table.assign(condition=condition)[["condition", *table]] for condition, table in tables.items()
-            ]:
+            tables = {condition: getattr(part, name) for condition, part in parts.items()}
+            pieces = [table.assign(condition=key)[["condition", *table]] for key, table in tables.items() if len(table)]
+            if pieces:
                 setattr(
                     results, name, stack_fits(pieces) if "bic" in pieces[0] else pd.concat(pieces, ignore_index=True)
                 )
         return results
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        """All tables, by name."""
         return {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
+
+    def item_means(self) -> pd.DataFrame:
+        """One condition's means, each after its item's own columns."""
+        means, items = self.data.means.drop(columns=["condition", "resolved"], errors="ignore"), self.data.items
+        return means[[*items, *means.columns.drop(items.columns)]].copy()
 
     @property
     def group(self) -> pd.DataFrame:
@@ -75,27 +85,37 @@ class Results:
 
     @property
     def best(self) -> str:
-        """The best model of one condition."""
+        """The name of the best model."""
+        if len(self.conditions) > 1:
+            example = next(iter(self.conditions))
+            raise InputError(
+                f"Each condition has its own best model. Ask for one: results.conditions[{example!r}].best"
+            )
+        if self.comparison["verdict"].iloc[0] == NO_VERDICT:
+            raise InputError("There are too few questions to name a best model. results.comparison has the scores.")
         return self.comparison["model"].iloc[0]
+
+    @property
+    def judges_people(self) -> bool:
+        """Whether one condition's verdict is on held-out people, rather than on held-out questions."""
+        return self.data.has_participants and len(self.data.ratings) > 1
 
     @property
     def estimates(self) -> pd.DataFrame:
         """The verdict's parameters with their intervals: the population's or, from means, the weighted fits'."""
-        return self.population if self.data.has_participants else self.weighted_fits
+        return self.population if len(self.population.columns) else self.weighted_fits
 
     def own(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The rows of a table of parameters that are a model's own, not c, m or b.
+        """The rows of a table that hold a model's own parameters, not c, m or b, and not the constant model's.
 
         First come the models least often called worse, then the simplest, then the best.
         """
         totals = self.comparison.assign(worse=self.comparison["verdict"] == WORSE).groupby("model")
         order = totals[["worse", "free", "behind"]].sum().round(6).sort_values(["worse", "free", "behind"]).index
-        rows = table.merge(self.parameters[["model", "parameter"]].drop_duplicates()) if len(table) else table
-        return (
-            rows.sort_values("model", key=lambda models: models.map(order.get_loc), kind="stable")
-            if len(rows)
-            else rows
+        own = (
+            order.drop("constant", errors="ignore").to_frame(index=False).merge(self.parameters[["model", "parameter"]])
         )
+        return own.drop_duplicates().merge(table) if len(table) else table
 
     @property
     def parts(self) -> dict[str, "Results"]:
@@ -103,5 +123,5 @@ class Results:
         return self.conditions or {"": self}
 
     def __repr__(self) -> str:
-        table = self.comparison.round(3).to_string(index=False)
-        return "\n".join([f"{self.data.study.title}: {self.data.source}", *self.notes, table])
+        table = self.comparison.filter(["condition", "model", "verdict", "behind", "low", "high"]).round(3)
+        return "\n".join([f"{self.data.study.title}: {self.data.source}", *self.notes, table.to_string(index=False)])

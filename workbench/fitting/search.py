@@ -1,150 +1,78 @@
 """The global search: a shared grid picks starts in different regions, and each start is taken downhill."""
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from analysis.models.interface import Array
-from analysis.models.interface import batches
-from workbench.fitting.least_squares import Descent, Effort, descend
+from analysis.models.interface import Array, batches
+from workbench.fitting.least_squares import Effort, descend
 from workbench.fitting.predictor import Predictor
 
 _FLOATS_AT_ONCE = 2_000_000
 _GRID_FLOATS = 8_000_000
 _SPLIT_PARAMETERS = 8
-_SCATTERED_POINTS = 8192
-_PIONEERS = 24
-_FOLLOWING = Effort(1e-5, 0, 0)
-_NUDGES = (0, -0.02, 0.02, -0.003, 0.003)
-Advance = Callable[[float], object]
-"""Told how many more fits are done."""
 
 
 class _Plan(NamedTuple):
-    networks: int
-    """Grid values of c, m and b."""
+    points: int
     starts: int
     effort: Effort
-    crease_rounds: int = 8
 
 
-_THOROUGH = _Plan(1024, 32, Effort(1e-10, 1000, 0))
-_THRIFTY = _Plan(256, 8, Effort(1e-7, 10, 0.05))
-_SPARING = _Plan(256, 3, Effort(1e-5, 4, 0.1), 1)
-_TAUGHT = _Plan(1, 3, Effort(1e-10, 30, 0))
-_SCATTERED = _Plan(1, 32, Effort(1e-10, 100, 0))
+_THOROUGH = _Plan(8192, 16, Effort(1e-10, 300))
+_QUICK = _Plan(2048, 3, Effort(1e-7, 10))
+"""For one or two parameters, which a grid covers well, and for models that are slow to compute."""
 
 
-def _plan_for(predictor: Predictor) -> _Plan:
-    if predictor.own == len(predictor.free):
-        return _SCATTERED if predictor.own > 2 else _TAUGHT
-    if predictor.model.costly:
-        return _THRIFTY if predictor.states <= 8 else _SPARING
-    return _THOROUGH if predictor.states <= 32 else _THRIFTY
-
-
-def _squared_errors(targets: Array, weights: Array, predictions: Array) -> Array:
-    """Rows of targets by rows of predictions, apart from a term that is the same along each row."""
-    return (~np.isnan(targets) * weights) @ (predictions**2).T - 2 * (np.nan_to_num(targets) * weights) @ predictions.T
+def even_points(first: int, count: int, dimensions: int) -> Array:
+    """Points of the R2 sequence (a Kronecker sequence), which fills a unit cube more evenly than random points."""
+    ratio = 2.0
+    for _ in range(50):  # the root of x^(d + 1) = x + 1, which generalises the golden ratio
+        ratio = (1 + ratio) ** (1 / (dimensions + 1))
+    steps = ratio ** -np.arange(1.0, dimensions + 1)
+    return (0.5 + np.arange(first + 1, first + count + 1)[:, None] * steps) % 1
 
 
 class Search:
     """Least-squares fits of one predictor to any number of rows of judgments. The same input gives the same fit."""
 
     def __init__(self, predictor: Predictor) -> None:
-        self.predictor = predictor
-        own, cmb = predictor.own, len(predictor.free) - predictor.own
-        self._plan = _plan_for(predictor)
-        self._tries = self._plan.starts * max(1, cmb // 3)
-        rng = np.random.default_rng(0)
-        if own > 2:  # a full grid would grow too fast
-            size = min(_SCATTERED_POINTS, _GRID_FLOATS // predictor.size)
-            shares = rng.random((size // 4 if predictor.model.costly else size, own + cmb))
-        else:
-            levels = np.linspace(0, 1, 8 if cmb else 129 if own == 1 else 40)
-            networks = min(self._plan.networks, 1 + _GRID_FLOATS // (len(levels) ** own * predictor.size))
-            shares = rng.random((networks, cmb))
-            for _ in range(own):
-                shares = np.column_stack([np.tile(levels, len(shares)), np.repeat(shares, len(levels), axis=0)])
-        splits = [4 if p.interpolated or (not cmb and own <= 2) else 2 for p in predictor.free[:_SPLIT_PARAMETERS]]
-        regions = np.zeros(len(shares))
-        for column, split in enumerate(splits):
-            regions = regions * split + np.minimum(shares[:, column] * split, split - 1) // 1
-        order = np.argsort(regions, kind="stable")
-        self._regions = list(pairwise(np.flatnonzero(np.diff(regions[order], prepend=-1, append=-1))))
+        self.predictor, count = predictor, len(predictor.free)
+        self._plan = _QUICK if count <= 2 or predictor.model.costly or predictor.states > 32 else _THOROUGH
+        positions = even_points(0, min(self._plan.points, 128**count, _GRID_FLOATS // predictor.size), count)
+        # A region is one half of each parameter's range.
+        halves = (positions[:, :_SPLIT_PARAMETERS] > 0.5).astype(int)
+        region_of = halves @ 2 ** np.arange(halves.shape[1])
+        positions = positions[np.argsort(region_of, kind="stable")]
+        self._region_starts = np.cumsum(np.unique(region_of, return_counts=True)[1])[:-1]
         # Cosine spacing puts more points near the bounds, where predictions change fastest.
-        points = predictor.spread((1 - np.cos(np.pi * shares)) / 2)
-        self._points, self._predictions = points[order], predictor.defined(points)[order]
+        self._points = predictor.spread((1 - np.cos(np.pi * positions)) / 2)
+        self._predictions = predictor.defined(self._points)
 
-    def __call__(self, targets: Array, weights: Array | None = None, advance: Advance = lambda _: None) -> Array:
+    def __call__(self, targets: Array, weights: Array | None = None) -> Array:
         """The best parameter values for each row of `targets`, in which NaN marks a missing answer."""
-        weights = np.ones(self.predictor.size) if weights is None else weights
-        values = np.empty((len(targets), len(self.predictor.free)))
-        for part in self._batches(len(targets), self._tries):
-            if self.predictor.free:
-                values[part] = self._fit(targets[part], weights, self._starts(targets[part], weights))
-            advance(part.stop - part.start)
+        predictor, count = self.predictor, len(self.predictor.free)
+        weights = np.ones(predictor.size) if weights is None else weights
+        values, tries = np.empty((len(targets), count)), self._plan.starts * max(1, count // 3)
+        floats_each = max(tries * (count + 1) * predictor.widest, len(self._points))
+        for part in batches(len(targets), _FLOATS_AT_ONCE // floats_each) if count else ():
+            starts = self._starts(targets[part], weights)[:, :tries]
+            values[part], _ = descend(predictor, starts, targets[part], weights, self._plan.effort)
         return values
-
-    def refit(self, targets: Array, near: Array, advance: Advance) -> Array:
-        """The same for resamples of data whose fit is `near`, which joins the starts; fewer others are tried.
-
-        For a costly model only the first few search that widely. The rest start from the best of what those found.
-        """
-        weights, values = np.ones(self.predictor.size), np.empty((len(targets), len(self.predictor.free)))
-        is_slow = self._plan in (_THRIFTY, _SPARING)
-        pioneers = min(_PIONEERS, len(targets)) if is_slow else len(targets)
-        for part in self._batches(pioneers, self._tries):
-            if self.predictor.free:
-                others = self._starts(targets[part], weights)[:, : max(1, self._tries // 4)]
-                starts = np.concatenate([np.tile(near, (len(others), 1, 1)), others], axis=1)
-                values[part] = self._fit(targets[part], weights, starts)
-            advance(part.stop - part.start)
-        found = self.predictor(values[:pioneers]) if is_slow else near
-        for part in batches(len(targets) - pioneers, 2000 // self.predictor.states):
-            rest = targets[pioneers:][part]
-            starts = values[_squared_errors(rest, weights, found).argmin(1), None]
-            ends = descend(self.predictor, starts, rest, weights, self.predictor.low, self.predictor.high, _FOLLOWING)
-            values[pioneers:][part] = ends.values[:, 0]
-            advance(len(rest))
-        return values
-
-    def _batches(self, rows: int, tries: int) -> Iterator[slice]:
-        each = max(tries * (len(self.predictor.free) + 1) * self.predictor.widest, len(self._points))
-        # Slow fits go in small batches, so that progress shows.
-        return batches(rows, 1 + _FLOATS_AT_ONCE // each // {_THRIFTY: 2, _SPARING: 20}.get(self._plan, 1))
 
     def _starts(self, targets: Array, weights: Array) -> Array:
-        """The best grid point of each of the most promising regions."""
-        errors = _squared_errors(targets, weights, self._predictions)
-        best = np.array([first + errors[:, first:last].argmin(1) for first, last in self._regions]).T
-        ranks = np.take_along_axis(errors, best, 1).argsort(1, kind="stable")[:, : self._tries]
-        return self._points[np.take_along_axis(best, ranks, 1)]
+        """For each row of targets, the best grid point of each region, the most promising first."""
+        # Squared errors, apart from a term that is the same for all points.
+        errors = (~np.isnan(targets) * weights) @ (self._predictions**2).T
+        errors -= 2 * (np.nan_to_num(targets) * weights) @ self._predictions.T
+        regions = np.split(errors.round(12), self._region_starts, axis=1)
+        best = np.column_stack([region.argmin(axis=1) for region in regions]) + np.append(0, self._region_starts)
+        order = np.take_along_axis(errors, best, axis=1).round(12).argsort(axis=1, kind="stable")
+        return self._points[np.take_along_axis(best, order, axis=1)]
 
-    def _best(self, starts: Array, targets: Array, weights: Array, low: Array, high: Array) -> Descent:
-        ends = descend(self.predictor, starts, targets, weights, low, high, self._plan.effort)
-        winners = np.arange(len(targets)), ends.errors.argmin(1)
-        return Descent(ends.values[winners], ends.errors[winners], ends.stalled[winners])
-
-    def _fit(self, targets: Array, weights: Array, starts: Array) -> Array:
-        low, high = self.predictor.low, self.predictor.high
-        values, errors, stalled = self._best(starts, targets, weights, low, high)
-        # The samplers' error surfaces have creases, on which a descent stalls. Nudging one parameter and
-        # holding it there lets the others find the crease again, further along.
-        held = np.tile(np.eye(len(low), dtype=bool), (len(_NUDGES), 1))
-        nudges = held * np.repeat(_NUDGES, len(low))[:, None] * (high - low)
-        rows = np.flatnonzero(stalled & (len(low) > 1))
-        for _ in range(self._plan.crease_rounds):
-            if not len(rows):
-                break
-            starts = np.clip(values[rows, None] + nudges, low, high)
-            slid = self._best(starts, targets[rows], weights, np.where(held, starts, low), np.where(held, starts, high))
-            improved = slid.errors < errors[rows] * (1 - 1e-7)
-            rows = rows[improved]
-            if len(rows):
-                values[rows], errors[rows], _ = self._best(
-                    slid.values[improved, None], targets[rows], weights, low, high
-                )
-        return values
+    def held_out(self, means: Array, folds: Array, weights: Array | None = None) -> tuple[Array, Array]:
+        """Each item's prediction from a fit without its fold (numbered from 0), and each fold's estimates."""
+        training = np.where(folds == np.arange(folds.max() + 1)[:, None], np.nan, means)
+        # No start from the fit to all items: where the rest leave a parameter open, it would leak the held-out answer.
+        values = self(training, weights)
+        return self.predictor(values)[folds, np.arange(len(folds))], values

@@ -157,9 +157,7 @@ def load_cells(sources: dict[str, Source], finder: LayoutFinder, receipt: Receip
         label = next(label for label, complaint in complaints.items() if complaint == commonest)
         message = f"{label}: {commonest}"
         if len(sources) > 1:
-            message = (
-                f"{len(complaints)} of the {len(sources)} files hold no answers that can be read. {message}"
-            )
+            message = f"{len(complaints)} of the {len(sources)} files hold no answers that can be read. {message}"
         if len(sources) > 1 or SUBFOLDERS in receipt.lines:
             message += " To choose files, or to reach subfolders, give a pattern such as data/*/*.txt."
         raise InputError(message)

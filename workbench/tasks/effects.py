@@ -9,7 +9,6 @@ import numpy as np
 from analysis.models.graph import Graph
 from analysis.models.interface import Array
 from analysis.models.query_set import Query
-from workbench import scores
 
 MARKOV, EXPLAINING_AWAY, CONSERVATISM = "Markov violation", "Explaining away", "Conservatism"
 PRESENT, ABSENT, ASYMMETRY = f"{MARKOV}, given present", f"{MARKOV}, given absent", "Markov asymmetry"
@@ -58,7 +57,6 @@ def measure_effects(graph: Graph, queries: list[Query], answers: Array, normativ
     if PRESENT in sizes and ABSENT in sizes:
         sizes[ASYMMETRY] = sizes[PRESENT] - sizes[ABSENT]
     if normative is not None and np.ptp(normative) > 1e-6:
-        seen = ~np.isnan(answers).all(1)
-        sizes[CONSERVATISM] = np.full(len(answers), np.nan)
-        sizes[CONSERVATISM][seen] = 1 - scores.slope(answers[seen], normative)
+        centred = normative - normative.mean()
+        sizes[CONSERVATISM] = 1 - answers @ centred / (centred @ centred)
     return sizes

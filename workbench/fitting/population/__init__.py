@@ -1,1 +1,0 @@
-"""One model fitted to every trial, with parameters that vary between people. docs/verdict.md has the method."""
