@@ -6,15 +6,14 @@ import io
 import json
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import pandas as pd
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from analysis import typesetting
 from analysis.plotting import MODEL_ONLY, Plot, data_label, readable, styled
-from analysis.writing import Folder, new_results_folder, output_folder, place
+from analysis.writing import Folder, link_to, new_results_folder, output_folder, place
 
 CAPTIONS = "captions.json"
 _MAX_SHOWN_ROWS = 500
@@ -48,12 +47,6 @@ class Text(str):
         return str(self)
 
 
-def link_to(path: Path) -> str:
-    """A relative address, which works in JupyterLab and gives away no folder above the two."""
-    path = path.resolve()
-    return quote(Path(os.path.relpath(path)).as_posix()) if path.drive == Path.cwd().drive else path.as_uri()
-
-
 def labelled_csv(table: pd.DataFrame, source: str, settings: str, decimals: int) -> bytes:
     """A table whose last columns say what data, and what unusual settings, made it."""
     labels = {"source": source, "settings": settings} if settings else {"source": source}
@@ -61,17 +54,19 @@ def labelled_csv(table: pd.DataFrame, source: str, settings: str, decimals: int)
 
 
 @styled
-def drawn(name: str, plot: Plot, caption: str, decimals: int) -> Shown:
+def drawn(name: str, plot: Plot, caption: str, decimals: int, pdf: bool = True) -> Shown:
     """A figure as NAME.png and NAME.pdf, with the numbers that it plots as NAME.csv."""
-    png, pdf = io.BytesIO(), io.BytesIO()
-    figure = plot.signed()
-    figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
-    figure.set_layout_engine("none")  # the layout is solved; solving it again would draw twice
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
-    files = {f"{name}.png": png.getvalue(), f"{name}.pdf": pdf.getvalue()}
+    figure, files = plot.signed(), {}
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)  # or each file would be drawn twice
+    # Without dates and versions, the same figure gives the same file.
+    formats = {"png": {"Software": None}, "pdf": {"CreationDate": None, "Creator": None, "Producer": None}}
+    for suffix in formats if pdf else ["png"]:
+        figure.savefig(content := io.BytesIO(), format=suffix, dpi=200, metadata=formats[suffix])
+        files[f"{name}.{suffix}"] = content.getvalue()
     if plot.numbers is not None:
         files[f"{name}.csv"] = labelled_csv(plot.numbers, plot.source, plot.settings, decimals)
-    return Shown(f"{caption} {plot.label}", files, png=png.getvalue())
+    return Shown(f"{caption} {plot.label}", files, png=files[f"{name}.png"])
 
 
 class Outputs:

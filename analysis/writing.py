@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
+from urllib.parse import quote
 
 from analysis import IN_CHECKOUT, ROOT
 from analysis.errors import InputError
@@ -49,6 +50,12 @@ def new_results_folder(name: str) -> Path:
             folder.mkdir()
             break
     return folder
+
+
+def link_to(path: Path) -> str:
+    """A relative address, which works in JupyterLab and gives away no folder above the two."""
+    path = path.resolve()
+    return quote(Path(os.path.relpath(path)).as_posix()) if path.drive == Path.cwd().drive else path.as_uri()
 
 
 def digest(content: bytes) -> str:

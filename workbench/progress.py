@@ -1,15 +1,19 @@
-"""One kind of progress bar, which appears only once the work has taken a while."""
+"""Long work: a progress bar that appears only once it has taken a while, and the threads that it runs on."""
 
 import os
 import sys
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 BATCH = "CAUSAL_REASONING_BATCH"
 """Set in the kernels that `rebuild` starts, whose standard error reaches the terminal."""
 Step = TypeVar("Step")
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 
 def progress(label: str, steps: Iterable[Step]) -> Iterable[Step]:
@@ -18,3 +22,14 @@ def progress(label: str, steps: Iterable[Step]) -> Iterable[Step]:
     in_jupyter = "ipykernel" in sys.modules and BATCH not in os.environ
     bar = "{desc}: {n_fmt} of {total_fmt} |{bar:20}| {elapsed}"
     return tqdm(steps, label, delay=3, mininterval=1, file=sys.stdout if in_jupyter else sys.stderr, bar_format=bar)
+
+
+def one_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Run with one thread for linear algebra. On matrices as small as ours, more only get in each other's way."""
+
+    @wraps(function)
+    def limited(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with threadpool_limits(1):
+            return function(*arguments, **options)
+
+    return limited

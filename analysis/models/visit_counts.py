@@ -19,8 +19,8 @@ from analysis.models.query_set import QuerySet
 
 _POWERS = {4: 4, 8: 8, 16: 13, 32: 15, 64: 17}
 """How many values of t serve chains up to each length."""
-_FLOATS_A_STEP, _FLOATS_A_CHAIN = 48_000, 12_000
-"""Sizes of work that stay in a processor's cache."""
+_FLOATS_A_STEP = 48_000
+"""A size of work that stays in a processor's cache."""
 
 
 class Chain(NamedTuple):
@@ -89,7 +89,7 @@ class _Moments:
         arriving = transition.transpose(0, 2, 1).copy()
         ends_here = np.maximum(1 - np.abs(lengths - np.arange(1, steps + 1)[:, None]), 0)[..., None, None]
         moments = np.empty((chains, 2, self.queries.size, len(t)))
-        for part in batches(len(self.conditions), _FLOATS_A_CHAIN // (states * len(t))):
+        for part in batches(len(self.conditions), _FLOATS_A_STEP // (states * len(t))):
             # A visit to a state of the condition multiplies a path's weight by t.
             factor = np.where(self.conditions[part].T[..., None], t, 1).reshape(states, -1)
             # Forward: the weight of the paths that reach each state at each step.

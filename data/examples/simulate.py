@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from workbench.fitting.planning import Plan
+from analysis import Plan
 
 EXAMPLES = {"network": "uncertainty", "tables": "three_structures"}
 PEOPLE = 24
@@ -14,7 +14,7 @@ PEOPLE = 24
 def simulated(name: str) -> pd.DataFrame:
     """Each person has their own parameters, and answers with normal noise that the scale's ends cut off."""
     plan, rng = Plan(Path(__file__).with_name(f"{name}.toml")), np.random.default_rng(1)
-    predictor = plan.predictors[EXAMPLES[name]]
+    predictor = plan.design.predictors[EXAMPLES[name]]
     predictions = predictor(predictor.spread(rng.uniform(0.15, 0.85, (PEOPLE, len(predictor.free)))))
     people = pd.DataFrame({"participant": [f"simulated-{number:02}" for number in range(1, PEOPLE + 1)]})
     table = people.merge(plan.items.drop(columns="direction", errors="ignore"), how="cross")

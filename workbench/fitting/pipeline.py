@@ -12,10 +12,10 @@ from workbench.fitting.contrasts import Estimates, parameter_contrasts, pulled_e
 from workbench.fitting.design import Design
 from workbench.fitting.means_verdict import FEWEST_QUESTIONS, judge_means
 from workbench.fitting.parameters import parameter_table
-from workbench.fitting.population import Errors, Summary, fit_population
+from workbench.fitting.population import Population, add_pull, fit_population
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import NO_VERDICT, estimate_columns, judge_people, t_critical
-from workbench.progress import progress
+from workbench.progress import one_thread, progress
 from workbench.reading.judgments import Judgments
 from workbench.reading.own_models import Models
 from workbench.reading.sources import Files
@@ -31,8 +31,8 @@ class _Condition:
     def __init__(self, data: Judgments, design: Design, resamples: int, seed: int) -> None:
         self.design, self.data = design, data.only(design.kept)
         self.results = Results(self.data, resamples, seed, list(design.notes), design.labels)
-        self.as_rated: dict[str, Summary] = {}
-        self.with_pull: dict[str, Summary] = {}
+        self.as_rated: dict[str, Population] = {}
+        self.with_pull: dict[str, Population] = {}
         self.individuals: dict[str, pd.DataFrame] = {}
 
     def fit_people(self, model: str) -> None:
@@ -40,8 +40,8 @@ class _Condition:
         ratings, predictor = self.data.ratings.to_numpy(), self.design.predictors[model]
         self.individuals[model] = description.fit_rows(self.design.search(model), ratings)
         if self.results.judges_people:
-            self.as_rated[model] = fit_population(predictor, ratings).summarise(ratings)
-            self.with_pull[model] = fit_population(predictor, ratings, pull=True).summarise(ratings)
+            self.as_rated[model] = fit_population(predictor, ratings)
+            self.with_pull[model] = add_pull(self.as_rated[model], ratings)
 
     def finish(self) -> Results:
         """Fill in every table."""
@@ -88,7 +88,7 @@ class _Condition:
                 estimate_columns(predictor, "mean", pulled.mean[:-1], t * pulled.se[:-1], "_pulled")
             )
         results.population = pd.concat(estimates, names=["model"]).reset_index()
-        if len(results.population) and Errors(ratings.to_numpy()).is_one_each:
+        if len(results.population) and rated.errors.is_one_each:
             results.population["sd"] = np.nan
             results.notes.append(
                 "Most people gave one answer, so differences between people cannot be told from noise."
@@ -99,10 +99,11 @@ class _Condition:
         """The model's parameters as rated and with a pull, for contrasts with other conditions."""
         fit, predictor, ratings = self.as_rated[model], self.design.predictors[model], self.data.ratings
         matters = predictor.reach.any(axis=1)
-        means, influence = pd.Series(fit.mean, predictor.names)[matters], (fit.influence * fit.se)[:, matters]
+        means, influence = pd.Series(fit.mean, predictor.names)[matters], fit.influence[:, matters]
         return Estimates(means, influence, ratings.index), pulled_estimates(self.design.search(model, True), ratings)
 
 
+@one_thread
 def fit(
     study: str | PathLike[str] | Study | Judgments,
     files: Files = (),

@@ -1,226 +1,234 @@
-"""Before there are data: what the models predict, what tells them apart, and what a sample would show."""
+"""Before there are data: how many people a study needs, and which questions tell the models apart."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations, product
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
-from analysis.errors import InputError, check_whole, suggest
-from analysis.models.interface import Array
-from workbench import scores
-from workbench.fitting.comparison import BEST, WORSE, compare_populations, difference
+from analysis.errors import InputError, check_name, check_whole
+from analysis.models.interface import Array, Parameter
+from workbench.fitting import power
+from workbench.fitting.contrasts import pulled_estimates
+from workbench.fitting.design import Design
 from workbench.fitting.parameters import unusual_settings
-from workbench.fitting.population.estimation import PopulationFit, fit_populations
-from workbench.fitting.population.points import Points
-from workbench.fitting.predictor import Predictor, predictors
-from workbench.fitting.search import Search
-from workbench.fitting.simulation import People, as_answers
-from workbench.progress import progress
+from workbench.fitting.population import add_pull, fit_population
+from workbench.fitting.verdict import judge_people
+from workbench.progress import one_thread, progress
 from workbench.reading.items import item_table
 from workbench.reading.judgments import MAX_ANSWER_GRID
 from workbench.reading.own_models import Models
 from workbench.reading.study import Study, load_study
 
-TYPICAL = (0.15, 0.85)
-"""Simulated populations centre on this part of each range, since at its ends the models coincide."""
-_DRAWS = 20
-
-
-@dataclass
-class Recovery:
-    """Simulated experiments, judged as real ones would be."""
-
-    verdicts: pd.DataFrame
-    """A row per experiment and model: the `true_model`, the `model` and its `verdict`."""
-    parameters: pd.DataFrame
-    """A row per experiment and parameter of the true model: the population's `true` mean, its `estimate`, and
-    whether the interval `covers` it."""
-
-    def shares(self, verdict: str) -> pd.DataFrame:
-        """The share of each true model's experiments (rows) in which each model (columns) gets this verdict."""
-        names = self.verdicts["true_model"].unique()
-        given = self.verdicts.assign(share=self.verdicts["verdict"] == verdict)
-        return given.pivot_table("share", "true_model", "model").loc[names, names]
-
-    @property
-    def confusion(self) -> pd.DataFrame:
-        return self.shares(BEST)
-
-    def summary(self) -> pd.DataFrame:
-        rows = []
-        for (model, parameter), runs in self.parameters.groupby(["model", "parameter"], sort=False):
-            true, estimate = runs["true"].to_numpy(), runs["estimate"].to_numpy()
-            errors = (estimate - true).mean(), float(scores.rmse(estimate, true))
-            rows.append([model, parameter, float(scores.correlation(estimate, true)), *errors, runs["covers"].mean()])
-        return pd.DataFrame(rows, columns=["model", "parameter", "r", "bias", "rmse", "coverage"])
+USUAL_VALUES = {"m": 0.75, "b": 0.2}
+"""For a free m and b, the middle of the range would be a network with hardly any links."""
+NOISE_SPREAD = 0.3
+"""The SD, over people, of the log of their noise."""
+Rng = np.random.Generator
 
 
 class Plan:
-    """A study's design, examined by simulation. Nothing here is data from people."""
+    """A study's design, examined by simulation. Nothing here is data from people.
 
-    def __init__(self, study: str | PathLike[str] | Study, seed: int = 0, models: Models = ()) -> None:
+    Parameters
+    ----------
+    study, models
+        As for `fit`. The study needs no data. Its [items] are the design; without them, every query is asked.
+    true_model, rival
+        The model that people follow, and the one to rule out. By default, the first that has a parameter of its
+        own, and the one after it.
+    values
+        The typical person's parameters, such as {"p_h": 0.7}. By default, the middle of each range.
+    noise, spread, lapses
+        The SD of one answer on the 0-1 scale; the SD of each parameter between people, as a share of its range;
+        and the share of answers that go to the midpoint.
+    parameter, change, within_subjects
+        The parameter that differs between two conditions (by default the true model's first), by how much, and
+        whether the same people are in both.
+    seed
+        For the random numbers.
+
+    Examples
+    --------
+    >>> from analysis import DATA
+    >>> plan = Plan(DATA / "examples" / "network.toml", rival="constant")
+    >>> plan.people_to_tell().people < 20
+    True
+    """
+
+    def __init__(
+        self,
+        study: str | PathLike[str] | Study,
+        seed: int = 0,
+        models: Models = (),
+        *,
+        true_model: str = "",
+        rival: str = "",
+        values: Mapping[str, float] | None = None,
+        noise: float = 0.15,
+        spread: float = 0.15,
+        lapses: float = 0.05,
+        parameter: str = "",
+        change: float = 0.15,
+        within_subjects: bool = False,
+    ) -> None:
         check_whole("seed", seed, 0, 2**63)
-        self.study, self.seed = load_study(study, models), seed
-        items = item_table(self.study.task, self.study.task.candidates(list(self.study.items.values())))[0]
-        self.predictors, kept, self.notes = predictors(self.study, items)
-        self.items = items[kept].reset_index(drop=True)
-        self.labels = {name: predictor.label for name, predictor in self.predictors.items()}
-        self.settings = unusual_settings(self.study, self.predictors)
+        self.study, self.seed, self.within_subjects = load_study(study, models), seed, within_subjects
+        task = self.study.task
+        self.design = design = Design(self.study, item_table(task, task.candidates(list(self.study.items.values())))[0])
+        self.items, self.labels, self.settings = (
+            design.items,
+            design.labels,
+            unusual_settings(self.study, design.labels),
+        )
+        self.noise, self.spread = _number(Parameter("noise"), noise), _number(Parameter("spread"), spread)
+        self.lapses = _number(Parameter("lapses", 0, 0.5), lapses)
+        if not isinstance(values or {}, Mapping) or not isinstance(within_subjects, bool):
+            raise InputError('values is a dict such as {"p_h": 0.7}, and within_subjects is True or False.')
+        free = {p.name: p for predictor in design.predictors.values() for p in predictor.free}
+        for name in values or {}:
+            check_name("free parameter", name, free)
+        self.values = {name: _number(free[name], value) for name, value in (values or {}).items()}
 
-    @cached_property
-    def _searches(self) -> dict[str, Search]:
-        return {name: Search(predictor) for name, predictor in self.predictors.items()}
+        names = list(design.predictors)
+        with_own = [name for name in names if design.predictors[name].own and name != "constant"]
+        self.true_model = true_model or (with_own or names[1:] or names)[0]
+        truth = design.predictor(self.true_model)
+        others = [*names[names.index(self.true_model) + 1 :], *names]
+        self.rival = design.predictor(rival or next((n for n in others if n != "constant"), others[0])).model.name
+        if rival == self.true_model:
+            raise InputError(f"Telling models apart takes two, but {rival} is named twice.")
+        self.parameter, self.change = parameter or next(iter(truth.names), ""), change
+        if self.parameter:
+            check_name(f"parameter of {self.true_model}", self.parameter, truth.names)
+            self.change = _number(Parameter("change", -1e9, 1e9), change)
+            self._two_centres()
 
-    @cached_property
-    def _points(self) -> dict[str, Points]:
-        return {name: Points.spread_evenly(predictor) for name, predictor in self.predictors.items()}
+    def typical(self, model: str) -> dict[str, float]:
+        """The free parameters of a typical person who follows this model."""
+        predictor = self.design.predictor(model)
+        usual = {name: USUAL_VALUES.get(name.split("[")[0].split(".")[-1]) for name in predictor.names[predictor.own :]}
+        middle = dict(zip(predictor.names, predictor.middle[0].tolist(), strict=True))
+        return {name: self.values.get(name, usual.get(name) or value) for name, value in middle.items()}
 
-    def _predictor(self, model: str) -> Predictor:
-        if model not in self.predictors:
-            raise InputError(f"This plan has no model {model!r}. {suggest(model, self.predictors)}")
-        return self.predictors[model]
+    def _centre(self, model: str, **replaced: float) -> Array:
+        """The typical values, as positions in their ranges."""
+        values, grid = self.typical(model) | replaced, np.linspace(0, 1, 1001)
+        return np.array([np.interp(values[p.name], p.spread(grid), grid) for p in self.design.predictor(model).free])
 
-    def _centres(self, model: str, count: int, rng: np.random.Generator) -> Array:
-        return rng.uniform(*TYPICAL, (count, len(self._predictor(model).free)))
+    def _two_centres(self) -> list[Array]:
+        """Two conditions, in which `parameter` lies half of `change` below and above its typical value."""
+        truth, typical = self.design.predictor(self.true_model), self.typical(self.true_model)[self.parameter]
+        varied, ends = truth.free[truth.names.index(self.parameter)], typical + self.change * np.array([-0.5, 0.5])
+        if not varied.low <= ends.min() <= ends.max() <= varied.high:
+            raise InputError(f"A change of {self.change:g} about {typical:g} takes {self.parameter} out of its range.")
+        return [self._centre(self.true_model, **{self.parameter: end}) for end in ends]
 
-    def middle_values_text(self) -> str:
-        """The parameter values that `predictions` uses."""
-        values = {name: v for p in self.predictors.values() for name, v in zip(p.names, p.middle[0], strict=True)}
-        return ", ".join(f"{name} = {value:.2g}" for name, value in values.items()) or "none is free"
+    def _ratings(self, model: str, positions: Array, rng: Rng) -> Array:
+        """People by items, on the 0-1 scale. Ratings are whole numbers, or hundredths of a scale that is too short."""
+        predictor, span = self.design.predictor(model), self.study.scale[1] - self.study.scale[0]
+        predictions, each = predictor(predictor.spread(positions)), (len(positions), 1)
+        ratings = rng.normal(predictions, self.noise * rng.lognormal(0, NOISE_SPREAD, each)).clip(0, 1)
+        ratings[rng.random(ratings.shape) < rng.uniform(0, 2 * self.lapses, each)] = 0.5
+        steps = span if span >= 2 and span.is_integer() else 100
+        return np.round(ratings * steps) / steps
+
+    def sample(self, model: str, people: int, rng: Rng) -> Array:
+        """The ratings of new people who follow this model, as rows by items on the 0-1 scale."""
+        centre = self._centre(model)
+        return self._ratings(model, rng.normal(centre, self.spread, (people, len(centre))), rng)
+
+    def simulate(self, model: str, participants: int) -> pd.DataFrame:
+        """A table that `fit` can read, with a row for each rating by so many simulated participants."""
+        check_whole("participants", participants, 1, MAX_ANSWER_GRID // len(self.items))
+        ratings, (low, high) = self.sample(model, participants, np.random.default_rng(self.seed)), self.study.scale
+        ids = [f"simulated-{number:0{len(str(participants))}}" for number in range(1, participants + 1)]
+        table = pd.DataFrame({"participant": ids}).merge(self.items, how="cross")
+        return table.assign(rating=(low + (high - low) * ratings.ravel()).round(9))
+
+    def two_conditions(self, people: int, seed: Any) -> list[Array]:
+        """Ratings in both conditions. Within subjects, a person's parameters in the two correlate .5."""
+        rng, centres = np.random.default_rng(seed), self._two_centres()
+        shared, *own = rng.normal(0, self.spread, (3, people, len(centres[0])))
+        deviations = [(shared + each) / np.sqrt(2) if self.within_subjects else each for each in own]
+        return [self._ratings(self.true_model, c + d, rng) for c, d in zip(centres, deviations, strict=True)]
+
+    @one_thread
+    def people_to_tell(self, wanted: float = 0.8) -> power.Power:
+        """How many people it takes to call the rival `worse`, with the `wanted` power."""
+        rng, fits = np.random.default_rng(self.seed), []
+        ratings = self.sample(self.true_model, power.FITTED_PEOPLE, rng)
+        for model in (self.true_model, self.rival):
+            fits.append(fit_population(self.design.predictor(model), ratings))
+            fits.append(add_pull(fits[-1], ratings))
+        models, items = len(self.labels), len(self.items)
+        return power.to_tell(fits, lambda people: self.sample(self.true_model, people, rng), models, items, wanted, rng)
+
+    @one_thread
+    def people_for_change(self, wanted: float = 0.8) -> tuple[power.Power, power.Power]:
+        """How many people a condition it takes to find the change as rated, and in both readings (`differs`)."""
+        predictor, rng = self.design.predictor(self.true_model), np.random.default_rng(self.seed)
+        column, search = predictor.names.index(self.parameter), self.design.search(self.true_model, pull=True)
+
+        def contrast(conditions: list[Array]) -> tuple[Array, Array]:
+            """In both readings: the difference, and each person's or pair's influence on it."""
+            rated = [fit_population(predictor, ratings) for ratings in conditions]
+            pulled = [pulled_estimates(search, pd.DataFrame(ratings)) for ratings in conditions]
+            where = search.predictor.names.index(self.parameter)
+            gaps = (
+                rated[1].mean[column] - rated[0].mean[column],
+                pulled[1].values.iloc[where] - pulled[0].values.iloc[where],
+            )
+            rated_influence = rated[1].influence[:, column] - rated[0].influence[:, column]
+            return np.array(gaps), np.column_stack(
+                [rated_influence, pulled[1].influence[:, where] - pulled[0].influence[:, where]]
+            )
+
+        # Twins, with the same deviations and the same noise in both conditions, give the expected difference.
+        deviations = rng.normal(0, self.spread, (power.FITTED_PEOPLE, len(predictor.free)))
+        twins = [
+            self._ratings(self.true_model, c + deviations, np.random.default_rng([self.seed, 1]))
+            for c in self._two_centres()
+        ]
+        expected, _ = contrast(twins)
+        _, influence = contrast(self.two_conditions(power.FITTED_PEOPLE, [self.seed, 2]))
+        return power.for_change(np.sign(self.change) * (expected + len(influence) * influence), wanted, rng)
 
     def predictions(self) -> pd.DataFrame:
-        """The items, with a column for each model at the middle of its parameters' ranges."""
-        return self.items.join(pd.DataFrame({name: p(p.middle)[0] for name, p in self.predictors.items()}))
+        """The items, with a column for each model at its typical values."""
+        predictors = self.design.predictors.items()
+        return self.items.assign(**{name: p(p.spread(self._centre(name)[None]))[0] for name, p in predictors})
 
+    @one_thread
     def telling_items(self, first: str, second: str) -> pd.DataFrame:
-        """The items by `gap`: how far apart the two models stay when each is fitted to mimic the other.
+        """The items by `gap`: how far apart two models stay when each is fitted to mimic the other.
 
         A model cannot be told from a wider one that contains it, so each item takes the larger direction.
         """
         rng, gaps = np.random.default_rng(self.seed), []
         for true, mimic in ((first, second), (second, first)):
-            truth = self._predictor(true)(self._predictor(true).spread(self._centres(true, _DRAWS, rng)))
-            gaps.append(np.abs(truth - self._predictor(mimic)(self._searches[mimic](truth))).mean(0))
+            predictor, search, centre = self.design.predictor(true), self.design.search(mimic), self._centre(true)
+            truth = predictor(predictor.spread(rng.normal(centre, self.spread, (20, len(centre)))))
+            gaps.append(np.abs(truth - search.predictor(search(truth))).mean(axis=0))
         table = self.items.assign(gap=np.max(gaps, axis=0).round(4))
         return table.sort_values("gap", ascending=False, kind="stable", ignore_index=True)
 
-    def most_telling(self, count: int = 3) -> pd.DataFrame:
-        """The `count` most telling items for each pair of models."""
-        pairs = {pair: self.telling_items(*pair).head(count) for pair in combinations(self.predictors, 2)}
-        if not pairs:
-            raise InputError("Telling models apart takes two. List more under `models` in the study file.")
-        return pd.concat(pairs, names=["model", "rival"]).reset_index(["model", "rival"]).reset_index(drop=True)
-
-    def _rate(self, model: str, shares: Array, people: People, rng: np.random.Generator) -> Array:
-        return people.rate(self._predictor(model), shares, self.study.scale, rng)
-
-    def _fit(self, ratings: Array, models: Sequence[str]) -> dict[str, PopulationFit]:
-        answers = as_answers(ratings, self.study.scale)
-        return {model: fit_populations([(answers, self._points[model])])[0] for model in models}
-
-    def _runs(self, cases: Sequence[Any], sizes: Sequence[int], experiments: int) -> Iterator[tuple[Any, int]]:
-        check_whole("experiments", experiments, 2, 5_000)
-        for size in sizes:
-            check_whole("participants", size, 1, MAX_ANSWER_GRID // len(self.items))
-        with progress("Simulating", len(cases) * len(sizes) * experiments) as bar:
-            for _, case, size in product(range(experiments), cases, sizes):
-                yield case, size
-                bar.update()
-
-    def simulate(self, model: str, participants: int, noise: float = 0.15, **differences: float) -> pd.DataFrame:
-        """A long table of ratings by simulated participants. `People` describes `noise`, `spread` and `lapses`."""
-        check_whole("participants", participants, 1, MAX_ANSWER_GRID // len(self.items))
-        rng, (low, high), people = np.random.default_rng(self.seed), self.study.scale, People(noise, **differences)
-        ratings = self._rate(model, people.draw_shares(self._centres(model, 1, rng)[0], participants, rng), people, rng)
-        table = self.items.iloc[np.tile(np.arange(len(self.items)), participants)].reset_index(drop=True)
-        ids = [f"simulated-{number:0{len(str(participants))}}" for number in range(1, participants + 1)]
-        table.insert(0, "participant", np.repeat(ids, len(self.items)))
-        return table.assign(rating=(low + (high - low) * ratings.ravel()).round(9))
-
-    def recover(self, participants: int, noise: float, experiments: int, **differences: float) -> Recovery:
-        """Simulate experiments from each model in turn, and give each one the verdict of `fit`."""
-        rng, people, names = np.random.default_rng(self.seed), People(noise, **differences), list(self.predictors)
-        verdicts, rows = [], []
-        for true, _ in self._runs(names, [participants], experiments):
-            predictor, centre = self.predictors[true], self._centres(true, 1, rng)[0]
-            ratings = self._rate(true, people.draw_shares(centre, participants, rng), people, rng)
-            fits = self._fit(ratings, names)
-            verdicts.append(compare_populations(fits, ratings.size)[["model", "verdict"]].assign(true_model=true))
-            means = predictor.spread(people.draw_shares(centre, 20_000, rng).clip(0, 1)).mean(0)
-            found = fits[true].estimates
-            covers = np.abs(found.mean - means) <= found.margin()
-            rows += [[true, *row] for row in zip(predictor.names, means, found.mean, covers, strict=True)]
-        return Recovery(
-            pd.concat(verdicts), pd.DataFrame(rows, columns=["model", "parameter", "true", "estimate", "covers"])
-        )
-
-    def choices(self, true: str = "", rival: str = "", parameter: str = "") -> tuple[str, str, str]:
-        """Fill in those not given: the first model with a parameter of its own, the next model, and that parameter."""
-        names = list(self.predictors)
-        true = true or max(names, key=lambda name: self.predictors[name].own > 0)
-        parameter = parameter or next(iter(self._predictor(true).names), "")
-        rival = self._predictor(rival or names[(names.index(true) + 1) % len(names)]).model.name
-        return true, rival, parameter
-
-    def power_to_tell(
-        self, true: str, rival: str, sizes: Sequence[int], experiments: int, people: People
-    ) -> pd.DataFrame:
-        """For each number of participants: how often `rival` is called worse when people follow `true`."""
-        rng, outcomes = np.random.default_rng(self.seed), []
-        if self._predictor(true) is self._predictor(rival):
-            raise InputError(f"Telling models apart takes two, but {true} is named twice.")
-        for _, size in self._runs([None], sizes, experiments):
-            ratings = self._rate(true, people.draw_shares(self._centres(true, 1, rng)[0], size, rng), people, rng)
-            verdicts = compare_populations(self._fit(ratings, [true, rival]), ratings.size).set_index("model")
-            outcomes.append((size, verdicts.loc[rival, "verdict"] == WORSE))
-        return _power(outcomes)
-
-    def power_for_change(
-        self,
-        model: str,
-        parameter: str,
-        change: float,
-        sizes: Sequence[int],
-        experiments: int,
-        people: People,
-        within: bool = False,
-    ) -> pd.DataFrame:
-        """For each number of participants a condition: how often the contrast's interval lies on the side of `change`.
-
-        The two conditions' centres are `change` apart, about the middle of the range. Within subjects, a person's
-        parameters in the two correlate .5. With no change, the power is the rate of false alarms.
-        """
-        rng, predictor, outcomes = np.random.default_rng(self.seed), self._predictor(model), []
-        if parameter not in predictor.names:
-            raise InputError(f"{model} has no free parameter {parameter!r}. {suggest(parameter, predictor.names)}")
-        column, shares = predictor.names.index(parameter), np.linspace(0, 1, 1001)
-        varied = predictor.free[column]
-        ends = varied.checked((varied.low + varied.high) / 2 + np.array([-change, change]) / 2)
-        for _, size in self._runs([None], sizes, experiments):
-            centre, conditions = self._centres(model, 1, rng)[0], []
-            own = people.draw_shares(0 * centre, size, rng)
-            for end in np.interp(ends, varied.spread(shares), shares):
-                centre[column], fresh = end, people.draw_shares(0 * centre, size, rng)
-                ratings = self._rate(model, centre + ((own + fresh) / 2**0.5 if within else fresh), people, rng)
-                conditions.append((as_answers(ratings, self.study.scale), self._points[model]))
-            who = pd.RangeIndex(size), pd.RangeIndex(size) + (0 if within else size)
-            first, second = fit_populations(conditions)
-            gap, margin = difference(first.estimates, second.estimates, who, (column, column))
-            outcomes.append((size, abs(gap) > margin and gap * change >= 0))
-        return _power(outcomes)
+    @one_thread
+    def recover(self, participants: int, experiments: int) -> pd.DataFrame:
+        """Simulate experiments from each model in turn, and count the verdicts that `fit` gives every model."""
+        check_whole("participants", participants, 2, MAX_ANSWER_GRID // len(self.items))
+        check_whole("experiments", experiments, 1, 5_000)
+        rng, verdicts = np.random.default_rng(self.seed), []
+        for true in progress("Simulating", list(self.labels) * experiments):
+            ratings = self.sample(true, participants, rng)
+            rated = {name: fit_population(self.design.predictors[name], ratings) for name in self.design.simplest_first}
+            pulled = {name: add_pull(fit, ratings) for name, fit in rated.items()}
+            verdicts.append(judge_people(rated, pulled, ratings.size).assign(true_model=true))
+        return pd.concat(verdicts).groupby(["true_model", "model", "verdict"]).size().unstack(fill_value=0)
 
 
-def _power(outcomes: list[tuple[int, bool]]) -> pd.DataFrame:
-    """The share of successes at each size, with Wilson's 95% interval."""
-    rows = []
-    for size, runs in pd.DataFrame(outcomes, columns=["size", "success"]).groupby("size")["success"]:
-        rows.append(
-            [size, runs.mean(), *binomtest(int(runs.sum()), len(runs)).proportion_ci(method="wilson"), len(runs)]
-        )
-    return pd.DataFrame(rows, columns=["participants", "power", "low", "high", "experiments"])
+def _number(parameter: Parameter, value: Any) -> float:
+    if np.ndim(value):
+        raise InputError(f"{parameter.name} must be one number, not {value!r}.")
+    return float(parameter.checked(value))

@@ -64,7 +64,10 @@ class Predictor:
             self._set_free(own)
             self.reach = self.reach[: self.own]
         self._keep_inside_bounds()
+        self.thrift = 1
+        """How many times fewer points a fit tries, because each new c, m and b is slow to compute."""
         if model.costly and self._binding.free:
+            self.thrift = 4 if self.states <= 16 else 8
             # Mirror images that get the same predictions at every probe need to be computed only once.
             alike = np.column_stack([study.task.same_question(items), self(self._probes).round(10).T])
             _, first, column_of = np.unique(alike, axis=0, return_index=True, return_inverse=True)

@@ -11,26 +11,27 @@ from workbench.fitting.predictor import Predictor
 _FLOATS_AT_ONCE = 2_000_000
 _GRID_FLOATS = 8_000_000
 _SPLIT_PARAMETERS = 8
+_LATTICE_MULTIPLIER = 17797
 
 
 class _Plan(NamedTuple):
-    points: int
     starts: int
     effort: Effort
 
 
-_THOROUGH = _Plan(8192, 16, Effort(1e-10, 300))
-_QUICK = _Plan(2048, 3, Effort(1e-7, 10))
-"""For one or two parameters, which a grid covers well, and for models that are slow to compute."""
+_THOROUGH = _Plan(16, Effort(1e-10, 300))
+_QUICK = _Plan(3, Effort(1e-5, 3))
+"""For many fits at once, if the grid covers their one or two parameters well, or if the model is slow."""
 
 
-def even_points(first: int, count: int, dimensions: int) -> Array:
-    """Points of the R2 sequence (a Kronecker sequence), which fills a unit cube more evenly than random points."""
-    ratio = 2.0
-    for _ in range(50):  # the root of x^(d + 1) = x + 1, which generalises the golden ratio
-        ratio = (1 + ratio) ** (1 / (dimensions + 1))
-    steps = ratio ** -np.arange(1.0, dimensions + 1)
-    return (0.5 + np.arange(first + 1, first + count + 1)[:, None] * steps) % 1
+def even_points(count: int, dimensions: int, seed: int = 0) -> Array:
+    """Points that fill a unit cube more evenly than random ones: a Korobov lattice, shifted at random.
+
+    `count` is a power of 2. Sobol points do no better here, and their library takes long to load.
+    """
+    steps = np.array([pow(_LATTICE_MULTIPLIER, power, count) for power in range(dimensions)])
+    shift = np.random.default_rng(seed).random(dimensions)
+    return (np.arange(count)[:, None] * steps / count + shift) % 1
 
 
 class Search:
@@ -38,8 +39,11 @@ class Search:
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor, count = predictor, len(predictor.free)
-        self._plan = _QUICK if count <= 2 or predictor.model.costly or predictor.states > 32 else _THOROUGH
-        positions = even_points(0, min(self._plan.points, 128**count, _GRID_FLOATS // predictor.size), count)
+        self._is_slow = predictor.model.costly or predictor.states > 32
+        points = min(
+            2048 // predictor.thrift if self._is_slow else 8192, 2 ** (4 * count + 3), _GRID_FLOATS // predictor.size
+        )
+        positions = even_points(2 ** int(np.log2(points)), count)
         # A region is one half of each parameter's range.
         halves = (positions[:, :_SPLIT_PARAMETERS] > 0.5).astype(int)
         region_of = halves @ 2 ** np.arange(halves.shape[1])
@@ -53,11 +57,13 @@ class Search:
         """The best parameter values for each row of `targets`, in which NaN marks a missing answer."""
         predictor, count = self.predictor, len(self.predictor.free)
         weights = np.ones(predictor.size) if weights is None else weights
-        values, tries = np.empty((len(targets), count)), self._plan.starts * max(1, count // 3)
+        plan = _QUICK if len(targets) > 1 and (count <= 2 or self._is_slow) else _THOROUGH
+        tries = int(np.ceil(plan.starts * max(1, count // 3) * min(1, 2 / predictor.thrift)))
+        values = np.empty((len(targets), count))
         floats_each = max(tries * (count + 1) * predictor.widest, len(self._points))
         for part in batches(len(targets), _FLOATS_AT_ONCE // floats_each) if count else ():
             starts = self._starts(targets[part], weights)[:, :tries]
-            values[part], _ = descend(predictor, starts, targets[part], weights, self._plan.effort)
+            values[part], _ = descend(predictor, starts, targets[part], weights, plan.effort)
         return values
 
     def _starts(self, targets: Array, weights: Array) -> Array:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from analysis.models.interface import Array
-from workbench.fitting.population import Summary
+from workbench.fitting.population import Population
 from workbench.fitting.predictor import Predictor
 
 BEST, TIED, NEEDS_PULL, WORSE, NO_VERDICT = "best", "tied", "needs pull", "worse", "no verdict"
@@ -51,10 +51,10 @@ def verdict(as_rated: pd.DataFrame, with_pull: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis("model").reset_index()
 
 
-def judge_people(as_rated: Mapping[str, Summary], with_pull: Mapping[str, Summary], answers: int) -> pd.DataFrame:
+def judge_people(as_rated: Mapping[str, Population], with_pull: Mapping[str, Population], answers: int) -> pd.DataFrame:
     """The verdict by the log likelihood of held-out people. Among equal scores, the first model given leads."""
 
-    def read(fits: Mapping[str, Summary]) -> pd.DataFrame:
+    def read(fits: Mapping[str, Population]) -> pd.DataFrame:
         scores = pd.DataFrame({model: fit.scores for model, fit in fits.items()})
         people = len(scores)
         return reading(

@@ -1,1 +1,1 @@
-"""Plots, tables, the claims ledger, and saving them."""
+"""The report of a fit: its sentences, figures and tables."""

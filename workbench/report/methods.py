@@ -1,80 +1,95 @@
 """The methods paragraph of a report, worded so that an author can paste it."""
 
 from analysis import __version__
-from workbench.fitting.comparison import LEAST_GAP, LEAST_GAP_PER_ANSWER
-from workbench.fitting.means_verdict import LEAST_GAP as LEAST_RMSE
-from workbench.fitting.response import STRAY
+from workbench.fitting.means_verdict import FEWEST_QUESTIONS, LEAST_RMSE_GAP
 from workbench.fitting.results import Results
-from workbench.report.summary import listed
+from workbench.fitting.verdict import LEAST_GAP, LEAST_GAP_PER_ANSWER
+from workbench.report.sentences import listed
 
 
 def _sample(results: Results) -> str:
     data, (low, high) = results.data, results.data.study.scale
     text = f"{len(data.trials):,} mean ratings"
     if data.has_participants:
-        text = f"{len(data.trials):,} ratings from {data.trials['participant'].nunique():,} participants"
+        text = f"{len(data.trials):,} ratings from {data.trials['participant'].nunique():,} participant(s)"
     text = f"We analysed {text} ({data.source}), mapped linearly from a scale of {low:g} to {high:g} onto 0-1."
+    if len(data.table) < len(data.trials):
+        text += " A participant's repeated answers to an item were averaged."
     if data.receipt.left_out:
         text += f" Another {len(data.receipt.left_out):,} participant(s) were excluded or gave no usable rating."
-    return text + (
-        f" Each of the {len(results.conditions)} conditions was fitted separately." if results.conditions else ""
-    )
-
-
-def _models(results: Results) -> str:
-    def parameters(model: str) -> str:
-        rows = results.parameters[results.parameters["model"] == model].drop_duplicates("parameter").itertuples()
-        texts = [
-            f"{r.parameter} from {r.low:g} to {r.high:g}"
-            if r.setting == "free"
-            else f"{r.parameter} = {float(r.setting):.3g}"
-            for r in rows
-        ]
-        return f" ({', '.join(texts)})" if texts else ""
-
-    models = [label.partition(" (")[0] + parameters(model) for model, label in results.labels.items()]
-    return f"The models were {listed(models)}. {results.data.study.task.description()}"
-
-
-def _trials(results: Results) -> str:
-    parts = results.parts.values()
-    spread = "followed normal distributions across participants, censored at their bounds"
-    if any(part.population["sd"].isna().all() and len(part.population) for part in parts):
-        spread += " (with no spread where participants gave one rating each)"
-    text = (
-        f"Each model was fitted to every rating by maximising the marginal likelihood, with weak priors. Its free "
-        f"parameters {spread}, and were integrated out by adaptive quasi-Monte Carlo. Ratings, in "
-        f"{len(next(iter(parts)).response_shares)} bins, scattered around the prediction by bounded noise whose shape "
-        "and level varied between participants, as did a rate of lapsing to the midpoint; "
-        f"{STRAY:.0%} were taken to be random. Models were scored by each participant's log likelihood "
-        "under the fit to the others (to first order). A model counted as worse than the best if the 95% interval "
-        f"of its gap, over participants, lay above 0 and the gap exceeded both {LEAST_GAP:g} in all and "
-        f"{LEAST_GAP_PER_ANSWER:g} per rating; otherwise it counted as tied. Intervals for population means used the "
-        "delta method, with the larger of the model-based and sandwich variances and an allowance for the "
-        "shape of the noise."
-    )
-    if (error := results.comparison["integration_error"].max()) > 0:
-        text += f" The estimated integration error of a score was at most {error:.1f}, and gaps allow for it."
-    if len(results.contrasts):
-        text += (
-            " Differences between conditions allowed for participants in both, and were not adjusted for multiplicity."
-        )
+    if results.conditions and data.has_participants:
+        counts = (f"{name} (n = {len(part.data.ratings):,})" for name, part in results.conditions.items())
+        text += f" Each condition was fitted separately: {listed(counts)}."
+    elif results.conditions:
+        text += " Each condition was fitted separately."
     return text
 
 
-_MEANS = (
-    "Each model was fitted to the means by least squares, weighted by their precision where sample sizes or standard "
-    "errors were known. Models were scored by their RMSE on held-out questions, with repeated and mirror-image "
-    "questions held out together. A model counted as worse than the best if the 95% jackknife interval of its gap, "
-    f"over questions, lay above 0 and the gap exceeded {LEAST_RMSE:g}; otherwise it counted as tied. Conclusions "
-    "concern the means, not individuals."
+def _models(results: Results) -> str:
+    def described(model: str) -> str:
+        texts = []
+        for row in results.parameters[results.parameters["model"] == model].drop_duplicates("parameter").itertuples():
+            value = f"from {row.low:g} to {row.high:g}" if row.setting == "free" else f"= {float(row.setting):.3g}"
+            texts.append(f"{row.parameter} {value}")
+        return results.labels[model].partition(" (")[0] + (f" ({', '.join(texts)})" if texts else "")
+
+    return f"The models were {listed(map(described, results.labels))}. {results.data.study.task.description()}"
+
+
+def _people(parts: list[Results]) -> str:
+    one_each = [part.data.ratings.count(axis=1).median() == 1 for part in parts]
+    variance = "with each participant's own variance integrated out"
+    if any(one_each):
+        variance = "with one variance for all" if all(one_each) else f"{variance} where they gave several ratings"
+    text = f"Each model predicted a participant's mean rating of each item. Errors were treated as normal, {variance}."
+    if any(len(part.population) for part in parts):
+        text += (
+            " Free parameters were normally distributed over participants, censored at their bounds. Their centres and "
+            "spreads maximised the marginal likelihood under weak priors, with importance sampling for the integrals. "
+            "Intervals for their means used the delta method, with the larger of the model-based and sandwich variances."
+        )
+    return (
+        f"{text} Models were scored by each participant's log likelihood under the fit to the others, to first order."
+    )
+
+
+_QUESTIONS = (
+    "were fitted by least squares, weighted by the means' precision where that was known, and scored by their RMSE on "
+    "held-out questions. Repeats and mirror images were held out together, and standard errors came from a jackknife "
+    f"over questions. With fewer than {FEWEST_QUESTIONS} questions, no verdict was given."
+)
+
+
+def _verdict(least_gap: str) -> str:
+    return (
+        "The data were read twice: as rated, and with a fitted weight that pulled each model's predictions towards the "
+        "middle of the scale. A model was behind in a reading if its gap to the best exceeded both a one-sided 5% "
+        f"margin, Bonferroni-corrected for the number of rivals (at least two), and {least_gap}. It was called worse if "
+        "it was behind in both readings, and said to need a pull if it was behind only as rated."
+    )
+
+
+_CONTRASTS = (
+    "Comparisons of conditions treated participants in both as pairs, and were Bonferroni-corrected for the number of "
+    "pairs of conditions. A parameter was said to differ if the interval excluded 0 both as rated and in a "
+    "least-squares fit to the item means with a fitted pull."
 )
 
 
 def methods(results: Results) -> str:
-    sentences = [_sample(results), _models(results), _trials(results) if results.data.has_participants else _MEANS]
+    """The paragraph, with only what was done in this fit."""
+    by_people = [part for part in results.parts.values() if part.judges_people]
+    sentences, least_gaps = [_sample(results), _models(results)], []
+    if by_people:
+        sentences.append(_people(by_people))
+        least_gaps.append(f"the larger of {LEAST_GAP:g} log units and {LEAST_GAP_PER_ANSWER:g} per answer")
+    if len(by_people) < len(results.parts):
+        sentences.append(f"{'In conditions with one participant, models' if by_people else 'Models'} {_QUESTIONS}")
+        least_gaps.append(f"an RMSE of {LEAST_RMSE_GAP:g}")
+    if len(results.labels) > 1:
+        sentences.append(_verdict(", or ".join(least_gaps)))
+    if len(results.contrasts):
+        sentences.append(_CONTRASTS)
     if len(results.intervals):
-        sentences.append(
-            f"Descriptive least-squares fits have intervals from {results.resamples:,} resamples of participants."
-        )
-    return " ".join([*sentences, f"The analysis used bayesian-causal-reasoning {__version__} (seed {results.seed})."])
+        sentences.append(f"Least-squares intervals came from {results.resamples:,} resamples (seed {results.seed}).")
+    return " ".join([*sentences, f"The analysis used bayesian-causal-reasoning {__version__}."])

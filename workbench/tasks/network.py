@@ -42,8 +42,11 @@ class NetworkTask(Task):
     models = NETWORK_MODELS
     baseline = "normative"
     item_columns = ["structure", "query"]  # noqa: RUF012
-    group_column = "structure"
+    group_column, item_noun = "structure", "query"
     reserved = ("c", "m", "b")
+
+    def __post_init__(self) -> None:
+        self.has_taught_values = any(isinstance(value, float) for value in self.given().values())
 
     def network_named(self, name: str) -> str:
         """The study's own spelling of a network's name; the only network's if `name` is empty."""

@@ -63,7 +63,7 @@ class TableTask(Task):
     models = TABLE_MODELS
     baseline = "naive_bayes"
     item_columns = [*COUNTS, "question", "direction"]  # noqa: RUF012
-    group_column = "question"
+    group_column, item_noun = "question", "table"
     label_key = "n11, n10, n01, n00"
     advice = "Judgments on a network need a [networks.NAME] section. "
 

@@ -34,10 +34,13 @@ class Task(ABC):
     item_columns: list[str]
     group_column: str
     """The item column by which figures group items."""
+    item_noun: str
     label_key = ""
     """How to read the items' labels."""
     reserved: tuple[str, ...] = ()
     """Names that a model's own parameters may not take."""
+    has_taught_values = False
+    """Whether the study fixes some of the task's own parameters at what participants were taught."""
     advice = ""
     """What to suggest when no header is found."""
 

@@ -21,42 +21,57 @@ from jupyter_core.utils import run_sync
 from papermill.execute import ERROR_MARKER_TAG
 from tqdm import tqdm
 
-from workbench.locations import IN_CHECKOUT, ROOT
+from analysis import IN_CHECKOUT, ROOT
 from workbench.progress import BATCH
-from workbench.rebuild.parameters import Notebook
+from workbench.rebuild.notebooks import OUTPUT, Notebook
 
 _LONGEST_SOCKET = 90
 """Unix allows about a hundred bytes in a socket's path."""
 
 
-@dataclass
+# Our packages load before Jupyter puts the working folder, where an analysis.py may be, on the path.
+_LAUNCH = """
+import sys
+sys.path[:] = filter(None, sys.path)
+from workbench.rebuild import watch
+from ipykernel.kernelapp import IPKernelApp
+connection_file, note, scratch = sys.argv[1:]
+kernel = IPKernelApp.instance()
+kernel.initialize(["-f", connection_file, "--HistoryManager.enabled=False"])
+watch.start(note, scratch)
+kernel.start()
+"""
+
+
+@dataclass(eq=False)
 class Job:
+    """One run of a notebook, which saves into the folder `outputs`."""
+
     notebook: Notebook
-    parameters: dict[str, Any]
+    overrides: dict[str, Any]
+    outputs: Path
     executed: Any = None
     failure: str = ""
     """Why it stopped, if it did."""
-    bad_input: bool = False
+    foreign_data: str = ""
+    """The name of something that it read which is not bundled data."""
 
 
 class _ThisInterpreter(KernelSpecManager):
     """Whatever kernel a notebook names, and whatever kernels are installed, gives the running Python."""
 
+    note: Path
+
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        # Our package is imported before Jupyter puts the working folder, where an analysis.py may be, on the path.
-        launch = "import sys; sys.path[:] = filter(None, sys.path); import analysis, ipykernel.kernelapp as k"
-        start = [
-            "-c",
-            f"{launch}; k.launch_new_instance()",
-            "-f",
-            "{connection_file}",
-            "--HistoryManager.enabled=False",
-        ]
         # One BLAS thread: the notebooks already fill the cores, and sums then come out the same on every run.
         environment = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", BATCH), "1")
+        # A user's startup files could change the working folder, or anything else.
+        environment |= {"IPYTHONDIR": str(self.note.with_suffix(".ipython")), "PYTHONSTARTUP": ""}
+        environment["JUPYTER_SERVER_ROOT"] = str(Path.cwd())
         if IN_CHECKOUT:
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-        return KernelSpec(argv=[sys.executable, *start], env=environment, language="python", display_name="Python 3")
+        argv = [sys.executable, "-c", _LAUNCH, "{connection_file}", str(self.note), str(self.note.parent)]
+        return KernelSpec(argv=argv, env=environment, language="python", display_name="Python 3")
 
 
 class Runner:
@@ -69,7 +84,7 @@ class Runner:
         self._starting = threading.Lock()
 
     def run(self, jobs: Sequence[Job]) -> None:
-        # Failures are reported by `failure`, and kernels that we stop on purpose are not news.
+        # Failures are reported by the caller, and kernels that we stop on purpose are not news.
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         # Long notebooks first, so that no core waits at the end; their saved size stands in for their length.
         ordered = sorted(jobs, key=lambda job: -len(job.notebook.saved))
@@ -101,8 +116,10 @@ class Runner:
     def _execute(self, job: Job, socket: Path) -> None:
         # Sockets in a private folder cannot race for ports. Windows has only TCP.
         sockets: dict[str, Any] = {} if os.name == "nt" else {"transport": "ipc", "ip": str(socket)}
+        interpreter = _ThisInterpreter()
+        interpreter.note = self._scratch / f"{socket.name}.note"
         kernel = AsyncKernelManager(
-            kernel_spec_manager=_ThisInterpreter(),
+            kernel_spec_manager=interpreter,
             connection_file=str(socket.with_suffix(".json")),
             **sockets,
         )
@@ -116,7 +133,7 @@ class Runner:
             papermill.execute_notebook(
                 job.notebook.node,
                 str(record).replace("{", "{{").replace("}", "}}"),  # papermill fills in braces
-                job.parameters,
+                job.overrides | ({OUTPUT: str(job.outputs)} if OUTPUT in job.notebook.defaults else {}),
                 kernel_name="python3",
                 language="python",
                 km=kernel,
@@ -135,6 +152,7 @@ class Runner:
                 self._kernels.remove(kernel)
             run_sync(kernel.shutdown_kernel)(now=True)
         job.executed = nbformat.read(record, 4)
+        job.foreign_data = interpreter.note.read_text(encoding="utf-8") if interpreter.note.exists() else ""
         _judge(job)
 
 
@@ -145,8 +163,7 @@ def _judge(job: Job) -> None:
             continue
         if errors := [output for output in cell.get("outputs", ()) if output.output_type == "error"]:
             name, message = errors[0].ename, errors[0].evalue
-            job.bad_input = name == "InputError"
-            job.failure = message if job.bad_input else f"{name} in cell [{cell.execution_count}]: {message}"
+            job.failure = message if name == "InputError" else f"{name} in cell [{cell.execution_count}]: {message}"
             if name == "SystemExit":
                 job.failure = "a cell called sys.exit(), which would skip the cells after it"
         else:

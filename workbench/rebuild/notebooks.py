@@ -1,11 +1,10 @@
-"""A notebook's parameters, checked before any kernel starts."""
+"""Which notebooks to run, and their parameters, checked before any kernel starts."""
 
 import ast
 import json
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -16,12 +15,14 @@ import nbformat
 from analysis.errors import InputError, suggest
 
 OUTPUT = "output_dir"
+_OURS = ("00_start", "01_marchant_2023", "02_meder_2009")
 _BOOLEANS = {"true": True, "false": False}
 _EXPECTED = {
     bool: "true or false",
     int: "a whole number",
     float: "a number or a fraction",
     list: "a list such as [1, 2]",
+    dict: 'a dict such as {"p_h": 0.7}',
 }
 
 
@@ -45,13 +46,28 @@ class Notebook:
         return cls(path, saved, node, _literals("\n".join(cells), path))
 
 
+def _sources(path: Path, tag: str = "") -> list[str]:
+    """The text of a notebook's cells, or of those with this tag; none if it cannot be read."""
+    try:
+        cells = json.loads(path.read_bytes())["cells"]
+        return ["".join(cell["source"]) for cell in cells if not tag or tag in cell["metadata"].get("tags", ())]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+
+
+def opts_in(path: Path) -> bool:
+    """Whether a notebook is run without being named: it declares `output_dir`, or is our start notebook.
+
+    The papers' notebooks always are, so that damage to one is reported and not passed over.
+    """
+    declares_output = any(re.search(rf"^{OUTPUT}\s*[=:]", text, re.MULTILINE) for text in _sources(path, "parameters"))
+    return declares_output or path.stem in _OURS
+
+
 def heading_of(path: Path) -> str:
-    """A notebook's first heading, or its name if it has none or cannot be read."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        for cell in json.loads(path.read_bytes())["cells"]:
-            if cell["cell_type"] == "markdown" and (found := re.match(r"# (.+)", "".join(cell["source"]))):
-                return found[1]
-    return path.stem
+    """The heading at the top of a notebook, or else its name."""
+    found = re.match(r"# (.+)", "".join(_sources(path)[:1]))
+    return found[1] if found else path.stem
 
 
 def _literals(source: str, path: Path) -> dict[str, Any]:
@@ -86,6 +102,8 @@ def _converted(text: str, default: Any) -> Any:
             raise ValueError
         entries = [entry.strip().strip("\"'") for entry in text[1:-1].split(",") if entry.strip()]
         return [_converted(entry, default[0] if default else "") for entry in entries]
+    if isinstance(default, dict):
+        return dict(ast.literal_eval(text))
     return text
 
 
@@ -105,7 +123,7 @@ def assign_parameters(notebooks: Sequence[Notebook], overrides: Sequence[Sequenc
                 default = notebook.defaults[name]
                 try:
                     values[name] = _converted(text, default)
-                except (ValueError, KeyError, ZeroDivisionError):
+                except (ValueError, KeyError, ZeroDivisionError, SyntaxError, TypeError):
                     raise InputError(
                         f"-p {name}: {notebook.path.name} expects {_EXPECTED[type(default)]} "
                         f"(its default is {default!r}), not {text!r}."

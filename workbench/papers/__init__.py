@@ -1,1 +1,0 @@
-"""What serves one paper or one bundled data set."""

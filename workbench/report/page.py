@@ -1,0 +1,153 @@
+"""One self-contained report.html that names no participant, with its figures and tables beside it."""
+
+import html
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.outputs import Shown, drawn, labelled_csv
+from analysis.plotting import data_label
+from analysis.typesetting import to_html
+from analysis.writing import Folder, link_to, new_results_folder, place, top_folder
+from workbench.fitting.parameters import unusual_settings
+from workbench.fitting.results import Results
+from workbench.paths import checked_path
+from workbench.progress import progress
+from workbench.report import figures, sentences, tables
+from workbench.report.methods import methods
+
+REPORT = "report.html"
+_MOST_ROWS = 300
+
+
+@dataclass
+class Report:
+    """A written report: its folder, and its figures and tables by name."""
+
+    folder: Path
+    shown: dict[str, Shown]
+
+    @property
+    def figures(self) -> list[Shown]:
+        return [shown for shown in self.shown.values() if shown.png]
+
+    def __repr__(self) -> str:
+        return f"Report({link_to(self.folder / REPORT)!r})"
+
+    def _repr_html_(self) -> str:
+        address = html.escape(link_to(self.folder / REPORT))
+        return f'Open the report: <a href="{address}" target="_blank">{address}</a>'
+
+
+def _receipt(results: Results, with_names: bool) -> pd.DataFrame:
+    """What was read, and then what was fitted, where that is less or is split into conditions."""
+    data, rows = results.data, []
+    read = data.receipt.lines["Answers used" if data.has_participants else "Means used"]
+    if len(data.trials) != read:
+        rows.append(["Of those, fitted", f"{len(data.trials):,}"])
+    if data.has_participants and (results.conditions or rows):
+        for name, part in results.parts.items():
+            rows.append([f"Participants fitted{' in ' + name if name else ''}", f"{len(part.data.ratings):,}"])
+    return pd.DataFrame([*data.receipt.table(with_names).to_numpy(), *rows], columns=["entry", "value"])
+
+
+def _tables(results: Results, decimals: int) -> dict[str, Shown]:
+    data, settings = results.data, unusual_settings(results.data.study, results.labels)
+    ratings = data.rated_means[["condition", *data.items, "mean", "sem", "n"]]
+    every = {
+        "receipt": _receipt(results, with_names=True),
+        "left_out": pd.DataFrame(data.receipt.left_out.items(), columns=["participant", "reason"]),
+        "ratings": ratings if results.conditions else ratings.drop(columns="condition"),
+        **results.tables(),
+    }
+    shown = {}
+    for name, table in every.items():
+        if table.empty:
+            continue
+        caption, pieces = tables.CAPTIONS[name], []
+        if name not in tables.CSV_ONLY:
+            public = _receipt(results, with_names=False) if name == "receipt" else table.head(_MOST_ROWS)
+            caption += f" The first {_MOST_ROWS} rows; all are in {name}.csv." if len(table) > _MOST_ROWS else ""
+            # A column for the condition would push the main ones off a phone's screen.
+            groups = public.groupby("condition", sort=False, observed=True) if "condition" in public else [("", public)]
+            for condition, rows in groups:
+                heading = f"Condition: {condition}." if condition else ""
+                heading = heading if pieces else f"{caption} {data_label(data.source, settings)} {heading}"
+                pieces.append(to_html(tables.narrow(name, rows, results), heading.strip()))
+        csv = labelled_csv(table, data.source, settings, decimals)
+        shown[name] = Shown(caption, {f"{name}.csv": csv}, table="".join(pieces))
+    return shown
+
+
+def _figures(results: Results, decimals: int, pdf: bool) -> dict[str, Shown]:
+    wanted = [(figures.gaps, results, "")]
+    if len(results.conditions) > 1:
+        wanted.append((figures.conditions, results, ""))
+    for number, part in enumerate(results.parts.values() if len(results.parts) <= figures.MAX_PANELS else (), start=1):
+        kinds = [figures.item_means, figures.models_against_means]
+        if len(part.effects):
+            kinds.append(figures.effect_sizes)
+        if len(part.population) and part.population["sd"].count():
+            kinds.append(figures.individual_fits)
+        wanted += [(draw, part, f"_{number}" if results.conditions else "") for draw in kinds]
+    shown = {}
+    for draw, part, suffix in progress("Drawing", wanted):
+        if plot := draw(part):
+            shown[draw.__name__ + suffix] = drawn(
+                draw.__name__ + suffix, plot, figures.CAPTIONS[draw.__name__], decimals, pdf
+            )
+    return shown
+
+
+def write_report(
+    results: Results, output: str | PathLike[str] | None = "", decimals: int = 8, pdf: bool = False
+) -> Report:
+    """Write report.html, its figures, and a CSV file for each table. Nothing is ever overwritten.
+
+    Parameters
+    ----------
+    results
+        What `fit` returned.
+    output
+        The folder. By default, a new one under results/.
+    decimals
+        How many decimals the CSV files keep.
+    pdf
+        True saves each figure as PDF too, for a manuscript.
+
+    Returns
+    -------
+    The report, with its `folder`, and its figures and tables by name in `shown`.
+
+    Examples
+    --------
+    >>> from tempfile import mkdtemp
+    >>> from analysis import DATA, fit
+    >>> report = write_report(fit(DATA / "meder_2009.toml"), mkdtemp())
+    >>> (report.folder / "report.html").exists()
+    True
+    """
+    if not isinstance(results, Results):
+        raise InputError("There are no results to report. Give what fit() returned.")
+    shown = _tables(results, decimals) | _figures(results, decimals, pdf)
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+    page = pages.get_template("report.html.jinja").render(
+        results=results, shown=shown, sentences=sentences, methods=methods(results), most=figures.MAX_PANELS
+    )
+    files = {name: content for entry in shown.values() for name, content in entry.files.items()}
+    files[REPORT] = (page + "\n").encode()
+    folder = Folder(checked_path("output", output) if output else new_results_folder("fit"))
+    with folder.locked():
+        folder.check(files, may_replace=False)
+        place({folder.path / name: content for name, content in files.items()})
+    return Report(folder.path, shown)
+
+
+def check_report_folder(output: Path | None) -> None:
+    """Refuse, before any fitting, a folder that cannot be written or that already holds a report's files."""
+    names = [REPORT, *(f"{name}.csv" for name in tables.CAPTIONS)] if output else []
+    Folder(output or top_folder() / "results").check(names, may_replace=False)
