@@ -78,6 +78,13 @@ def raw_means(raw_study: str, raw_data: str) -> Means:
     return Means(data.means.drop(columns="condition"), data.source, data.ratings if data.has_participants else None)
 
 
+def checked_base_rate(null_base_rate: float) -> float:
+    """At 0 or 1, the null model would make most queries' evidence impossible."""
+    if not isinstance(null_base_rate, float | int) or not 0 < null_base_rate < 1:
+        raise InputError(f"null_base_rate must be a number above 0 and below 1, not {null_base_rate!r}.")
+    return null_base_rate
+
+
 class Fit:
     """The paper's fit: the Pr(H) whose predictions have the least squared error on the means.
 
@@ -90,21 +97,20 @@ class Fit:
     """
 
     def __init__(self, means: Means, null_base_rate: float = NULL_BASE_RATE) -> None:
-        if not isinstance(null_base_rate, float | int) or not 0 < null_base_rate < 1:
-            raise InputError(f"null_base_rate must be a number above 0 and below 1, not {null_base_rate!r}.")
-        self.means, self.null_base_rate, self.source = means, null_base_rate, means.source
+        self.means, self.source, self.null_base_rate = means, means.source, checked_base_rate(null_base_rate)
         self.settings = ""
         if null_base_rate != NULL_BASE_RATE:
             self.settings = f"null_base_rate = {null_base_rate:g}, not the paper's {NULL_BASE_RATE}"
         self.observed = means.table["mean"].to_numpy()
         self.rows_of = means.table.groupby("structure").indices
-        self._queries = {}
+        self._queries, spelled = {}, means.table["query"].to_numpy(object, copy=True)
         for name, rows in self.rows_of.items():
             graph = NETWORKS[name].graph
-            self._queries[name] = QuerySet(graph, parse_queries(graph, means.table["query"].iloc[rows]))
+            queries = parse_queries(graph, spelled[rows])
+            self._queries[name], spelled[rows] = QuerySet(graph, queries), [query.text(graph) for query in queries]
         self.p_h = self.best_p_h(np.full(len(self.observed), True))
         normative, uncertain = self.predict([1, self.p_h])
-        self.predictions = means.table.assign(normative=normative, uncertainty=uncertain)
+        self.predictions = means.table.assign(query=spelled, normative=normative, uncertainty=uncertain)
 
     def predict(self, p_h: Array | list[float]) -> Array:
         """A row of predictions for each value of Pr(H)."""
@@ -182,7 +188,7 @@ def reading_bounds(fit: Fit) -> pd.DataFrame:
 
 
 def _query(target: str, y: int, other: int | None) -> str:
-    """A query about one X, given Y and perhaps the other X, in the spelling of the data."""
+    """A query about one X, given Y and perhaps the other X, in the standard spelling."""
     if other is None:
         return f"{target} | Y={y}"
     return f"X1 | Y={y}, X2={other}" if target == "X1" else f"X2 | X1={other}, Y={y}"

@@ -11,7 +11,9 @@ from analysis.models.table_models import TABLE_MODELS
 from analysis.plotting import Plot, panels, styled
 from workbench.fitting.pipeline import fit
 from workbench.fitting.results import Results
+from workbench.fitting.verdict import NEEDS_PULL, TIED, WORSE
 from workbench.report.figures import gap_panel
+from workbench.report.sentences import interval
 from workbench.report.tables import narrow
 
 SOURCE = "group means, published, computed from raw ratings or digitised; data/README.md says which"
@@ -52,6 +54,15 @@ def readable_scores(board: Board) -> pd.DataFrame:
     """The same, with only the verdict and the gaps."""
     tables = {title: narrow("comparison", results.comparison, results) for title, results in board.items()}
     return pd.concat(tables, names=["data"]).droplevel(1).set_index("model", append=True)
+
+
+def outcome(results: Results) -> str:
+    """A comparison of two models, in a sentence."""
+    first, second = results.comparison.itertuples()
+    gaps = f"{interval(second.behind, second.low, second.high)} in held-out RMSE"
+    meaning = {TIED: "so the two are tied", NEEDS_PULL: "but not clearly once both may pull to the middle"}
+    meaning[WORSE] = "and also once both may pull to the middle"
+    return f"{results.labels[first.model]} leads {results.labels[second.model]} by {gaps}, {meaning[second.verdict]}."
 
 
 @styled

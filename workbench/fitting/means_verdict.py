@@ -85,5 +85,6 @@ def judge_means(design: Design, means: pd.DataFrame, used: Array) -> MeansVerdic
     table["questions"] = questions.max() + 1
     if not has_verdict:
         table["verdict"] = NO_VERDICT
+        table[["se", "low", "high", "se_pulled", "low_pulled", "high_pulled"]] = np.nan
     by_model = {model: estimates[model][0].join(estimates[model][1]) for model in table["model"]}
     return MeansVerdict(table, pd.concat(by_model, names=["model"]).reset_index(), pd.DataFrame(expected))

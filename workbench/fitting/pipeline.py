@@ -139,6 +139,8 @@ def fit(
     """
     check_whole("resamples", resamples, 0, MAX_RESAMPLES)
     check_whole("seed", seed, 0, 2**63)
+    if study is None:
+        raise InputError("There is no study to fit. If an earlier step stopped with an error, mend that first.")
     if not isinstance(study, Judgments):
         data = read_judgments(study, files, models)
     elif isinstance(files, list | tuple) and not files:

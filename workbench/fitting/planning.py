@@ -25,6 +25,7 @@ USUAL_VALUES = {"m": 0.75, "b": 0.2}
 """For a free m and b, the middle of the range would be a network with hardly any links."""
 NOISE_SPREAD = 0.3
 """The SD, over people, of the log of their noise."""
+MAX_EXPERIMENTS, MAX_PARTICIPANTS = 5_000, 100_000
 Rng = np.random.Generator
 
 
@@ -46,6 +47,8 @@ class Plan:
     parameter, change, within_subjects
         The parameter that differs between two conditions (by default the true model's first), by how much, and
         whether the same people are in both.
+    wanted_power
+        The chance of success for which sample sizes are given.
     seed
         For the random numbers.
 
@@ -72,6 +75,7 @@ class Plan:
         parameter: str = "",
         change: float = 0.15,
         within_subjects: bool = False,
+        wanted_power: float = 0.8,
     ) -> None:
         check_whole("seed", seed, 0, 2**63)
         self.study, self.seed, self.within_subjects = load_study(study, models), seed, within_subjects
@@ -83,6 +87,7 @@ class Plan:
             unusual_settings(self.study, design.labels),
         )
         self.noise, self.spread = _number(Parameter("noise"), noise), _number(Parameter("spread"), spread)
+        self.wanted_power = _number(Parameter("power", 0.05, 0.99), wanted_power)
         self.lapses = _number(Parameter("lapses", 0, 0.5), lapses)
         if not isinstance(values or {}, Mapping) or not isinstance(within_subjects, bool):
             raise InputError('values is a dict such as {"p_h": 0.7}, and within_subjects is True or False.')
@@ -155,45 +160,41 @@ class Plan:
         return [self._ratings(self.true_model, c + d, rng) for c, d in zip(centres, deviations, strict=True)]
 
     @one_thread
-    def people_to_tell(self, wanted: float = 0.8) -> power.Power:
-        """How many people it takes to call the rival `worse`, with the `wanted` power."""
+    def people_to_tell(self) -> power.Power:
+        """How many people it takes to call the rival `worse`, with the wanted power."""
         rng, fits = np.random.default_rng(self.seed), []
         ratings = self.sample(self.true_model, power.FITTED_PEOPLE, rng)
         for model in (self.true_model, self.rival):
             fits.append(fit_population(self.design.predictor(model), ratings))
             fits.append(add_pull(fits[-1], ratings))
         models, items = len(self.labels), len(self.items)
-        return power.to_tell(fits, lambda people: self.sample(self.true_model, people, rng), models, items, wanted, rng)
+        return power.to_tell(
+            fits, lambda people: self.sample(self.true_model, people, rng), models, items, self.wanted_power, rng
+        )
 
     @one_thread
-    def people_for_change(self, wanted: float = 0.8) -> tuple[power.Power, power.Power]:
+    def people_for_change(self) -> tuple[power.Power, power.Power]:
         """How many people a condition it takes to find the change as rated, and in both readings (`differs`)."""
         predictor, rng = self.design.predictor(self.true_model), np.random.default_rng(self.seed)
         column, search = predictor.names.index(self.parameter), self.design.search(self.true_model, pull=True)
 
-        def contrast(conditions: list[Array]) -> tuple[Array, Array]:
-            """In both readings: the difference, and each person's or pair's influence on it."""
-            rated = [fit_population(predictor, ratings) for ratings in conditions]
-            pulled = [pulled_estimates(search, pd.DataFrame(ratings)) for ratings in conditions]
-            where = search.predictor.names.index(self.parameter)
-            gaps = (
-                rated[1].mean[column] - rated[0].mean[column],
-                pulled[1].values.iloc[where] - pulled[0].values.iloc[where],
-            )
-            rated_influence = rated[1].influence[:, column] - rated[0].influence[:, column]
-            return np.array(gaps), np.column_stack(
-                [rated_influence, pulled[1].influence[:, where] - pulled[0].influence[:, where]]
-            )
+        def both_readings(ratings: Array) -> tuple[Array, Array]:
+            """One condition's two estimates, and each person's influence on them."""
+            rated = fit_population(predictor, ratings[: power.FITTED_PEOPLE])
+            pulled = pulled_estimates(search, pd.DataFrame(ratings))
+            influence = pulled.influence[: power.FITTED_PEOPLE, search.predictor.names.index(self.parameter)]
+            estimates = [rated.mean[column], pulled.values[self.parameter]]
+            return np.array(estimates), np.column_stack([rated.influence[:, column], influence])
 
         # Twins, with the same deviations and the same noise in both conditions, give the expected difference.
-        deviations = rng.normal(0, self.spread, (power.FITTED_PEOPLE, len(predictor.free)))
-        twins = [
-            self._ratings(self.true_model, c + deviations, np.random.default_rng([self.seed, 1]))
-            for c in self._two_centres()
-        ]
-        expected, _ = contrast(twins)
-        _, influence = contrast(self.two_conditions(power.FITTED_PEOPLE, [self.seed, 2]))
-        return power.for_change(np.sign(self.change) * (expected + len(influence) * influence), wanted, rng)
+        deviations = rng.normal(0, self.spread, (power.TWINS, len(predictor.free)))
+        low, high = (
+            both_readings(self._ratings(self.true_model, centre + deviations, np.random.default_rng([self.seed, 1])))[0]
+            for centre in self._two_centres()
+        )
+        first, second = (both_readings(each)[1] for each in self.two_conditions(power.FITTED_PEOPLE, [self.seed, 2]))
+        contributions = high - low + power.FITTED_PEOPLE * (second - first)
+        return power.for_change(np.sign(self.change) * contributions, self.wanted_power, rng)
 
     def predictions(self) -> pd.DataFrame:
         """The items, with a column for each model at its typical values."""
@@ -215,17 +216,29 @@ class Plan:
         return table.sort_values("gap", ascending=False, kind="stable", ignore_index=True)
 
     @one_thread
+    def judge(self, ratings: Array) -> pd.DataFrame:
+        """The comparison that `fit` gives for a `sample`."""
+        rated = {name: fit_population(self.design.predictors[name], ratings) for name in self.design.simplest_first}
+        return judge_people(rated, {name: add_pull(fit, ratings) for name, fit in rated.items()}, ratings.size)
+
     def recover(self, participants: int, experiments: int) -> pd.DataFrame:
-        """Simulate experiments from each model in turn, and count the verdicts that `fit` gives every model."""
+        """Simulate experiments from each model in turn, and count the verdicts that every model gets."""
         check_whole("participants", participants, 2, MAX_ANSWER_GRID // len(self.items))
-        check_whole("experiments", experiments, 1, 5_000)
+        check_whole("experiments", experiments, 1, MAX_EXPERIMENTS)
         rng, verdicts = np.random.default_rng(self.seed), []
         for true in progress("Simulating", list(self.labels) * experiments):
-            ratings = self.sample(true, participants, rng)
-            rated = {name: fit_population(self.design.predictors[name], ratings) for name in self.design.simplest_first}
-            pulled = {name: add_pull(fit, ratings) for name, fit in rated.items()}
-            verdicts.append(judge_people(rated, pulled, ratings.size).assign(true_model=true))
+            verdicts.append(self.judge(self.sample(true, participants, rng)).assign(true_model=true))
         return pd.concat(verdicts).groupby(["true_model", "model", "verdict"]).size().unstack(fill_value=0)
+
+
+def check_simulations(sizes: Any, participants: Any, experiments: Any) -> None:
+    """Refuse, before anything is simulated, the planning notebook's settings that `Plan` does not take."""
+    if not isinstance(sizes, list) or not sizes:
+        raise InputError(f"sizes must be a list of numbers of participants, such as [20, 40], not {sizes!r}.")
+    for size in sizes:
+        check_whole("Each of the sizes", size, 2, power.MOST_PEOPLE)
+    check_whole("participants", participants, 2, MAX_PARTICIPANTS)
+    check_whole("experiments", experiments, 0, MAX_EXPERIMENTS)
 
 
 def _number(parameter: Parameter, value: Any) -> float:

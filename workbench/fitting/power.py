@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.models.interface import Array, Parameter
+from analysis.models.interface import Array
 from workbench.fitting.population import Population, marginal_likelihoods
 from workbench.fitting.verdict import gap_margin, least_gap, t_critical
 
@@ -18,6 +18,8 @@ FITTED_PEOPLE, SCORED_PEOPLE = 6_000, 20_000
 """How many simulated people the models are fitted to, and how many are then scored at a time."""
 MOST_BATCHES, PRECISION = 10, 0.015
 """Scoring stops once the mean gap is known to this share of itself. A sample size is then known to twice that."""
+TWINS = 50_000
+"""Pairs of people from whom the expected difference between conditions is taken."""
 EXPERIMENTS, MOST_PEOPLE = 4_000, 2_000
 
 
@@ -25,7 +27,6 @@ class Power(NamedTuple):
     """The fewest `people` who give the wanted power, or None if that is more than MOST_PEOPLE, and the whole curve."""
 
     people: int | None
-    wanted: float
     curve: pd.Series
 
     def __str__(self) -> str:
@@ -36,7 +37,6 @@ def _power(
     contributions: Array, is_found: Callable[[int, Array, Array], Array], wanted: float, rng: np.random.Generator
 ) -> Power:
     """Add a person at a time to many experiments. `is_found` gets their size, and their sums with standard errors."""
-    wanted = float(Parameter("power", 0.05, 0.99).checked(wanted))
     total, squares = np.zeros((2, EXPERIMENTS, contributions.shape[1]))
     shares = {}
     for size in range(1, MOST_PEOPLE + 1):
@@ -46,7 +46,7 @@ def _power(
             variance = (squares - total**2 / size).clip(0) / (size - 1)
             shares[size] = is_found(size, total, np.sqrt(size * variance)).all(axis=1).mean()
     curve = pd.Series(shares, name="power").rename_axis("participants")
-    return Power(int(curve.ge(wanted).idxmax()) if curve.max() >= wanted else None, wanted, curve)
+    return Power(int(curve.ge(wanted).idxmax()) if curve.max() >= wanted else None, curve)
 
 
 def to_tell(

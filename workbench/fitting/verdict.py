@@ -17,7 +17,7 @@ LEAST_GAP_PER_ANSWER = 0.002
 """Keeps a huge sample from ruling a model out over the shape of the noise."""
 
 
-def t_critical(units: Array | int, comparisons: float = 1) -> Array:
+def t_critical(units: Array | float, comparisons: float = 1) -> Array:
     """Standard errors to either side in a 95% interval over so many people or questions, with Bonferroni's rule."""
     return stdtrit(np.asarray(units) - 1.0, 1 - 0.025 / comparisons)
 
@@ -58,7 +58,10 @@ def judge_people(as_rated: Mapping[str, Population], with_pull: Mapping[str, Pop
         scores = pd.DataFrame({model: fit.scores for model, fit in fits.items()})
         people = len(scores)
         return reading(
-            scores.sum(), lambda a, b: np.sqrt(people) * (scores[a] - scores[b]).std(), people, least_gap(answers)
+            scores.sum(),
+            lambda a, b: np.sqrt(people) * (scores[a] - scores[b]).std(),
+            people,
+            float(least_gap(answers)),
         )
 
     return verdict(read(as_rated), read(with_pull))

@@ -134,9 +134,7 @@ def rebuild(names: Sequence[str] = (), overrides: Sequence[Sequence[str]] = (), 
         if chosen and others:
             lines += chosen.save(others)
         for job in private if chosen else ():
-            lines.append(
-                f"{job.notebook.path.name} read {job.foreign_data}, which is not bundled data, so it goes under results/."
-            )
+            lines.append(f"{job.notebook.path.name} read {job.foreign_data}. Only bundled data go into figures/.")
         if private:
             lines += _Destination(new_results_folder("rebuild")).save(private)
     return "\n".join(lines)

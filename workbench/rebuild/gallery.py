@@ -30,8 +30,9 @@ numbers that we took from the paper, so it checks our copy. A design or an ident
 - **needs raw data**: the claim cannot be checked from means.
 - **not checkable**: the paper puts no number on it. The rule says what a check would take.
 
-For a claim about direction, `ours` is the size of the model's effect and `people` is the size of theirs, both on a scale
-from 0 to 1. The line between an effect and none is ours. A direction can hold where the size does not, so compare the two.
+For a claim about direction, `ours` is the size of the model's effect and `people` is the size of theirs, both on a
+scale from 0 to 1. The line between an effect and none is ours. A direction can hold where the size does not, so
+compare the two.
 """
 
 

@@ -46,11 +46,10 @@ def _people(parts: list[Results]) -> str:
         text += (
             " Free parameters were normally distributed over participants, censored at their bounds. Their centres and "
             "spreads maximised the marginal likelihood under weak priors, with importance sampling for the integrals. "
-            "Intervals for their means used the delta method, with the larger of the model-based and sandwich variances."
+            "Intervals for their means used the delta method, with the larger of the model-based and sandwich "
+            "variances."
         )
-    return (
-        f"{text} Models were scored by each participant's log likelihood under the fit to the others, to first order."
-    )
+    return f"{text} A model's score was each participant's log likelihood under the fit to the others, to first order."
 
 
 _QUESTIONS = (
@@ -64,7 +63,7 @@ def _verdict(least_gap: str) -> str:
     return (
         "The data were read twice: as rated, and with a fitted weight that pulled each model's predictions towards the "
         "middle of the scale. A model was behind in a reading if its gap to the best exceeded both a one-sided 5% "
-        f"margin, Bonferroni-corrected for the number of rivals (at least two), and {least_gap}. It was called worse if "
+        f"margin, Bonferroni-corrected for the rivals (at least two), and {least_gap}. It was called worse if "
         "it was behind in both readings, and said to need a pull if it was behind only as rated."
     )
 

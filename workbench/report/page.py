@@ -4,6 +4,7 @@ import html
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -68,7 +69,7 @@ def _tables(results: Results, decimals: int) -> dict[str, Shown]:
     for name, table in every.items():
         if table.empty:
             continue
-        caption, pieces = tables.CAPTIONS[name], []
+        caption, pieces = tables.CAPTIONS[name], list[str]()
         if name not in tables.CSV_ONLY:
             public = _receipt(results, with_names=False) if name == "receipt" else table.head(_MOST_ROWS)
             caption += f" The first {_MOST_ROWS} rows; all are in {name}.csv." if len(table) > _MOST_ROWS else ""
@@ -88,7 +89,7 @@ def _figures(results: Results, decimals: int, pdf: bool) -> dict[str, Shown]:
     if len(results.conditions) > 1:
         wanted.append((figures.conditions, results, ""))
     for number, part in enumerate(results.parts.values() if len(results.parts) <= figures.MAX_PANELS else (), start=1):
-        kinds = [figures.item_means, figures.models_against_means]
+        kinds: list[Any] = [figures.item_means, figures.models_against_means]
         if len(part.effects):
             kinds.append(figures.effect_sizes)
         if len(part.population) and part.population["sd"].count():

@@ -1,10 +1,12 @@
-"""The outcome in at most four plain sentences, each of which is true of this fit."""
+"""The outcome of a fit, in at most four plain sentences, and the answer of a plan."""
 
 from collections.abc import Iterable
 
 import pandas as pd
 
 from workbench.fitting.contrasts import AS_RATED_ONLY, DIFFERS
+from workbench.fitting.planning import Plan
+from workbench.fitting.power import Power
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import BEST, NEEDS_PULL, NO_VERDICT, TIED, WORSE
 
@@ -95,10 +97,9 @@ def _caveat(results: Results) -> str:
         return "Means cannot show which model individuals follow."
     if not results.judges_people:
         return "These are one participant's ratings, so models are judged on held-out questions."
-    missed = results.effects[results.effects["outcome"] == "missed"] if len(results.effects) else ()
-    if not len(missed):
+    if results.effects.empty or "missed" not in set(results.effects["outcome"]):
         return ""
-    row = missed.iloc[0]
+    row = results.effects[results.effects["outcome"] == "missed"].iloc[0]
     name = row["effect"] if row["effect"].startswith("Markov") else row["effect"].lower()
     where = f" in {row['structure']}" if results.effects["structure"].nunique() > 1 else ""
     size = "too little" if row["predicted"] < row["observed"] else "too much"
@@ -181,3 +182,31 @@ def opening(results: Results) -> list[str]:
 def summary(results: Results) -> str:
     """The opening sentences and any notes, a line each."""
     return "\n".join([*opening(results), *(f"Note: {note}" for note in results.notes)])
+
+
+def planned_sample(plan: Plan, needed: Power) -> str:
+    """The answer to "how many people?", for telling two models apart."""
+    return (
+        f"You need {needed} participants for {plan.wanted_power:.0%} power to call the {plan.labels[plan.rival]} model "
+        f"worse, if they follow {plan.labels[plan.true_model]} and each answers the {len(plan.items)} questions of "
+        f"“{plan.study.title}”."
+    )
+
+
+def planned_change(plan: Plan, as_rated: Power, in_both: Power) -> str:
+    """The same, for finding a difference between two conditions."""
+    who = "participants, each in both conditions," if plan.within_subjects else "participants a condition"
+    return (
+        f"You need {as_rated} {who} for {plan.wanted_power:.0%} power to find a change of {plan.change:g} in "
+        f"{_parameter(plan.parameter)}. To also rule out a difference in how people use the scale takes {in_both}."
+    )
+
+
+def planned_design(plan: Plan) -> str:
+    """What a plan assumes."""
+    typical = ", ".join(f"{name} = {value:.2g}" for name, value in plan.typical(plan.true_model).items())
+    people = f"The typical person has {typical}, and people differ with an SD of {plan.spread:g} of each range. "
+    return (
+        f"{plan.study.task.description()} {people if typical else ''}Answers have noise with an SD of {plan.noise:g}, "
+        f"and {plan.lapses:.0%} lapse to the midpoint. {len(plan.labels)} models are compared."
+    )

@@ -3,7 +3,6 @@
 import pandas as pd
 
 from workbench.fitting.results import Results
-from workbench.fitting.verdict import BEST
 from workbench.report.sentences import interval
 
 CAPTIONS = {
@@ -70,7 +69,7 @@ def narrow(name: str, table: pd.DataFrame, results: Results) -> pd.DataFrame:
         case "comparison":
             gaps = _both_readings(table, "behind", 3 if "held_out_rmse" in table else 1)
             shown = table[["model", "verdict"]].assign(**gaps)
-            shown.loc[table["verdict"] == BEST, "as rated"] = ""
+            shown.loc[table["behind"] == 0, "as rated"] = ""
             shown.loc[table["behind_pulled"] == 0, "with a pull"] = ""
         case "population":
             shown = table[["model", "parameter"]].assign(**_both_readings(table, "mean"), sd=table["sd"])
