@@ -99,6 +99,8 @@ def to_latex(table: pd.DataFrame, caption: str = "") -> str:
     for position, numeric in enumerate(is_numeric):
         is_wide = any(len(row[position]) > _LONG_CELL for row in rows)
         column_format += "r" if numeric else r"p{0.25\linewidth}" if is_wide else "l"
+    for row in rows[1:] if table.index.nlevels > 1 else ():
+        row[0] = row[0] and rf"\addlinespace {row[0]}"  # before each new group
     is_long = len(rows) > _LONG_TABLE_ROWS
     styler = pd.DataFrame(rows, columns=header).style.hide()
     return styler.to_latex(

@@ -1,12 +1,14 @@
 """How often the verdict and its intervals are right, on simulated people whose truth is known.
 
 Prints the tables of docs/verdict.md. Name checks to run only those: python -m benchmarks.calibration intervals.
+SEED=2 gives other random numbers. Seed 0 is for development, and is never reported.
 """
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 from multiprocessing import get_context
@@ -16,223 +18,242 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from analysis import read_judgments
-from analysis.models.interface import Array
-from analysis.models.table_models import TWO_STRUCTURES
-from analysis.models.induction import COUNTS
+from analysis import DATA, Parameter, Plan, fit, read_judgments
+from analysis.models.interface import Array, Model
+from analysis.models.network_models import SHRINKAGE, shrinkage
 from benchmarks import subjects
 from benchmarks.timing import print_header, print_row
-from workbench.fitting.comparison import BEST, WORSE, compare_populations, difference
 from workbench.fitting.means_verdict import judge_means
-from workbench.fitting.population.estimation import PopulationFit, fit_populations
-from workbench.fitting.population.points import Points
-from workbench.fitting.predictor import Predictor, predictors
-from workbench.fitting.search import Search
-from workbench.fitting.simulation import as_answers
-from analysis import DATA
-from workbench.papers.second_looks import FORK_MEANS, FORK_SDS
+from workbench.fitting.population import fit_population
+from workbench.fitting.verdict import BEST, WORSE, t_critical
 from workbench.reading.study import study_from
 
-LAPSES = (0, 0.05, 0.1)
-DESIGNS = ("network, taught", "network, free", "table", "table, strength")
+SEED = os.environ.get("SEED", "1")
+TAUGHT, FREE, MEDER, STRENGTH = "network, taught", "network, free", "diagnosis", "strength"
+Repeat = Callable[[Callable[..., Any], Iterable[Any]], list[Any]]
 
 
-class Design:
+@cache
+def design(name: str, **options: Any) -> Plan:
     """Rehder & Waldmann's 20 common-cause queries, Meder et al.'s Experiment 1, or 20 of Buehner et al.'s tables."""
-
-    def __init__(self, name: str) -> None:
-        keys: dict[str, Any] = {"scale": [0, 7] if name == "table" else [0, 100]}
-        if name.startswith("network"):
-            values = dict.fromkeys("cmb", "free") if "free" in name else {"c": 0.5, "m": 0.67, "b": 0.2}
-            keys["networks"] = {"common_cause": {"graph": "X1 <- Y -> X2", **values}}
-            self.items = read_judgments(DATA / "rehder_waldmann_2017.toml").by_condition()["common_cause"].items
-        elif name == "table":
-            self.items = (
-                pd.read_csv(DATA / "meder_2009_means.csv").query("experiment == 1").assign(direction="generative")
-            )
-        else:
-            tables = pd.read_csv(DATA / "causal_strength_means.csv")
-            self.items = tables[(tables["n01"] > 0) & (tables["n00"] > 0)].head(20)
-        self.study, self.items = study_from(keys), self.items.reset_index(drop=True)
-        self.predictors: dict[str, Predictor] = predictors(self.study, self.items)[0]
-        self.points = {model: Points.spread_evenly(predictor) for model, predictor in self.predictors.items()}
-        self.searches = cache(lambda: {model: Search(predictor) for model, predictor in self.predictors.items()})
-
-    def typical(self, model: str, rng: subjects.Rng) -> tuple[Array, Array]:
-        """A population's means and SDs, as shares: its own parameters anywhere in the middle, c, m and b plausible."""
-        predictor = self.predictors[model]
-        ranges = [
-            {"c": (0.4, 0.7), "m": (0.6, 0.85), "b": (0.15, 0.3)}.get(name, (0.25, 0.8)) for name in predictor.names
-        ]
-        return np.array([rng.uniform(*limits) for limits in ranges]), rng.uniform(0.08, 0.2, len(ranges))
-
-    def answers(
-        self, model: str, shares: Array, run: int, rng: subjects.Rng, noises: list[str] = subjects.NOISES
-    ) -> Array:
-        """Runs go through every pairing of noise shape and lapse rate."""
-        predictor = self.predictors[model]
-        shape, lapses = noises[run % len(noises)], LAPSES[(run // len(noises) + run % len(noises)) % len(LAPSES)]
-        return subjects.ratings(predictor(predictor.spread(shares)), shape, lapses, int(self.study.scale[1]), rng)
-
-    def fit(self, model: str, *conditions: Array) -> list[PopulationFit]:
-        return fit_populations([(as_answers(ratings, self.study.scale), self.points[model]) for ratings in conditions])
-
-    def verdicts(self, ratings: Array) -> pd.Series:
-        fits = {model: self.fit(model, ratings)[0] for model in self.predictors}
-        return compare_populations(fits, ratings.size).set_index("model")["verdict"]
-
-
-design = cache(Design)
+    keys: dict[str, Any] = {"scale": [0, 100], "source": "simulated", "title": name}
+    if name in (TAUGHT, FREE):
+        values = dict.fromkeys("cmb", "free") if name == FREE else {"c": 0.5, "m": 0.67, "b": 0.2}
+        keys["networks"] = {"fork": {"graph": "X1 <- Y -> X2", **values}}
+        queries = read_judgments(DATA / "rehder_waldmann_2017.toml").where(structure="common_cause").items["query"]
+        return Plan(study_from(keys | {"items": {query: query for query in queries}}), **options)
+    if name == MEDER:
+        tables = pd.read_csv(DATA / "meder_2009_means.csv").query("experiment == 1").assign(direction="generative")
+    else:
+        tables = pd.read_csv(DATA / "causal_strength_means.csv").query("n01 > 0 and n00 > 0").head(20)
+    keys["items"] = {
+        f"item {row.Index}": {
+            "table": [row.n11, row.n10, row.n01, row.n00],
+            "question": row.question,
+            "direction": row.direction,
+        }
+        for row in tables.itertuples()
+    }
+    return Plan(study_from(keys), **options)
 
 
 def _rng(*case: Any) -> subjects.Rng:
-    return np.random.default_rng(crc32(repr(case).encode()))
+    return np.random.default_rng(crc32(repr((SEED, *case)).encode()))
 
 
-def true_models_verdict(name: str, model: str, people: int, run: int, noises: list[str] = subjects.NOISES) -> str:
-    rng, study = _rng(name, model, people, run), design(name)
-    shares = subjects.shares(*study.typical(model, rng), people, rng)
-    return study.verdicts(study.answers(model, shares, run, rng, noises))[model]
+def _people(name: str, model: str, count: int, rng: subjects.Rng, p_h: float | None = None) -> Array:
+    """The predictions of people who follow a model, from a random population or from one with this mean Pr(H)."""
+    predictor = design(name).design.predictors[model]
+    means, sds = rng.uniform(0.25, 0.8, len(predictor.free)), rng.uniform(0.08, 0.2, len(predictor.free))
+    if p_h is not None:
+        means, sds = np.array([p_h, *subjects.FORK_MEANS[1:]])[: len(means)], subjects.FORK_SDS[: len(means)]
+    return predictor(predictor.spread(subjects.positions(means, sds, count, rng)))
 
 
-def verdict_from_means(name: str, model: str, run: int) -> str:
-    """The means are the model's own, plus the sampling error of 40 people."""
-    rng, study = _rng("means", name, model, run), design(name)
-    predictor = study.predictors[model]
-    sem = rng.uniform(0.15, 0.3, predictor.size) / 40**0.5
-    questions = study.study.task.same_question(study.items)
-    # Mirror images share most of their error.
-    errors = 0.9 * rng.standard_normal(predictor.size)[questions] + 0.19**0.5 * rng.standard_normal(predictor.size)
-    truth = predictor(predictor.spread(study.typical(model, rng)[0][None]))[0]
-    means = pd.DataFrame({"mean": (truth + sem * errors).clip(0, 1), "sem": sem, "n": 40})
-    verdict = judge_means(study.searches(), means, questions, np.ones(len(means), bool))
-    return verdict.comparison.set_index("model").loc[model, "verdict"]
+def trials(name: str, ratings: Array, first: int = 0, **columns: str) -> pd.DataFrame:
+    """Ratings as a table that `fit` reads."""
+    table = pd.DataFrame({"participant": first + np.arange(len(ratings))}).merge(design(name).items, how="cross")
+    return table.assign(rating=100 * ratings.ravel(), **columns)
 
 
-def fork_like_verdict(run: int) -> str:
-    rng, study = _rng("fork", run), design("network, free")
-    shares = subjects.shares(FORK_MEANS, FORK_SDS, 48, rng)
-    return study.verdicts(study.answers("uncertainty", shares, run, rng))["uncertainty"]
+def _verdicts(name: str, ratings: Array) -> pd.Series:
+    return design(name).judge(ratings).set_index("model")["verdict"]
 
 
-def p_h_error(name: str, people: int, noises: list[str], run: int) -> tuple[float, bool]:
-    """The error of the mean Pr(H), and whether its interval covers the truth."""
-    rng, study = _rng("p_h", name, people, noises, run), design(name)
-    means, sds = (FORK_MEANS, FORK_SDS) if "free" in name else study.typical("uncertainty", rng)
-    ratings = study.answers("uncertainty", subjects.shares(means, sds, people, rng), run, rng, noises)
-    found = study.fit("uncertainty", ratings)[0].estimates
-    return found.mean[0] - means[0], abs(found.mean[0] - means[0]) <= found.margin()[0]
+def true_models_verdict(name: str, people: int, way: str, run: int) -> str:
+    """Runs take each model in turn as the true one."""
+    rng, models = _rng(name, people, way, run), list(design(name).labels)
+    model = models[run % len(models)]
+    return _verdicts(name, subjects.ratings(_people(name, model, people, rng), way, rng))[model]
 
 
-def false_alarm(name: str, people: int, within: bool, run: int) -> bool:
-    """Within subjects, each person keeps their parameters."""
-    rng, study = _rng("contrast", name, people, within, run), design(name)
-    population = (FORK_MEANS, FORK_SDS) if "free" in name else study.typical("uncertainty", rng)
-    first, second = (subjects.shares(*population, people, rng) for _ in range(2))
-    fits = study.fit(
-        "uncertainty", *(study.answers("uncertainty", own, run, rng) for own in (first, first if within else second))
+def uncertain_reasoners(name: str, run: int) -> tuple[bool, bool]:
+    rng = _rng("fork", name, run)
+    verdicts = _verdicts(name, subjects.ratings(_people(name, "uncertainty", 48, rng, 0.6), "slider", rng))
+    return verdicts["uncertainty"] == BEST, verdicts["normative"] == WORSE
+
+
+def p_h_error(people: int, way: str, run: int) -> tuple[float, bool]:
+    """The error of the mean Pr(H) as rated, and whether its interval covers the truth."""
+    rng = _rng("p_h", people, way, run)
+    ratings = subjects.ratings(_people(TAUGHT, "uncertainty", people, rng, 0.6), way, rng)
+    found = fit_population(design(TAUGHT).design.predictors["uncertainty"], ratings)
+    return found.mean[0] - 0.6, abs(found.mean[0] - 0.6) <= t_critical(people) * found.se[0]
+
+
+def _contrast(first: Array, second: Array, within: bool = False) -> str:
+    study = design(TAUGHT).study.changed(["uncertainty"], columns={"condition": "group"})
+    table = pd.concat(
+        [trials(TAUGHT, first, group="a"), trials(TAUGHT, second, 0 if within else len(first), group="b")]
     )
-    who = pd.RangeIndex(people), pd.RangeIndex(people) + (0 if within else people)
-    gap, margin = difference(fits[0].estimates, fits[1].estimates, who, (0, 0))
-    return abs(gap) > margin
+    return fit(study, table).contrasts["verdict"].item()
 
 
-def one_answer_each(run: int) -> tuple[bool, bool]:
-    """Two like groups of 180 each rate one link. Is the prior covered, and is there a false alarm?"""
-    rng, study = _rng("one answer", run), study_from({"scale": [0, 100], "structure_prior": "free"})
-    tables = pd.DataFrame([(0, 4, 0, 4), (2, 2, 2, 2), (4, 0, 0, 4)], columns=COUNTS)
-    predictor = Predictor(study, tables.assign(question="structure", direction="generative"), TWO_STRUCTURES)
-    prior, groups = rng.uniform(0.25, 0.8), []
-    for _ in range(2):
-        predictions = predictor(np.full((180, 1), prior))
-        ratings = subjects.ratings(
-            predictions, subjects.NOISES[run % len(subjects.NOISES)], LAPSES[run % 3], 100, rng, 0.25
-        )
-        ratings[np.arange(180)[:, None] % 3 != np.arange(3)] = np.nan
-        groups.append((as_answers(ratings, study.scale), Points.spread_evenly(predictor)))
-    first, second = (found.estimates for found in fit_populations(groups))
-    gap, margin = difference(first, second, (pd.RangeIndex(180), pd.RangeIndex(180, 360)), (0, 0))
-    return abs(first.mean[0] - prior) <= first.margin()[0], abs(gap) > margin
+def contrast(people: int, way: str, change: float, run: int) -> str:
+    """Between a group with sliders, and one that answers in this way and whose mean Pr(H) is higher by `change`."""
+    rng = _rng("contrast", people, way, change, run)
+    first, second = (_people(TAUGHT, "uncertainty", people, rng, p_h) for p_h in (0.6, 0.6 + change))
+    return _contrast(subjects.ratings(first, "slider", rng), subjects.ratings(second, way, rng))
 
 
-Repeat = Callable[[Callable[[int], Any], int], list[Any]]
+def verdict_from_means(name: str, run: int) -> str:
+    """The means are the true model's own, plus the sampling error of 40 people."""
+    rng, plan = _rng("means", name, run), design(name)
+    model = list(plan.labels)[run % len(plan.labels)]
+    truth, questions = _people(name, model, 1, rng)[0], plan.study.task.same_question(plan.items)
+    sem = rng.uniform(0.15, 0.3, len(truth)) / 40**0.5
+    # Mirror images share most of their error.
+    errors = 0.9 * rng.standard_normal(len(truth))[questions] + 0.19**0.5 * rng.standard_normal(len(truth))
+    means = pd.DataFrame({"mean": (truth + sem * errors).clip(0, 1), "sem": sem, "n": 40})
+    return judge_means(plan.design, means, np.full(len(means), True)).comparison.set_index("model")["verdict"][model]
 
 
-def _count(outcomes: list[Any], wanted: Any = True) -> str:
+def equally_good_models(questions: int, run: int) -> float:
+    """The share called worse, of five models whose errors on the means are alike but for chance."""
+    rng, items = _rng("equal", questions, run), design(STRENGTH).items.head(questions)
+    means = rng.uniform(0.3, 0.7, questions)
+    errors = rng.normal(0, 0.07, (5, questions))
+    models = [Model(f"m{i}", "table", lambda _, e=error: (means + e).clip(0, 1)) for i, error in enumerate(errors)]
+    results = fit(design(STRENGTH).study.changed(items={}), items.assign(mean=100 * means), models=models)
+    return results.comparison["verdict"].eq(WORSE).mean()
+
+
+def relabelled(run: int) -> float:
+    """The largest change in any number of the verdict when units, row order and labels all change."""
+    rng, study = _rng("labels", run), design(FREE).study.changed(["normative", "uncertainty", "mutation_sampler"])
+    table = trials(FREE, subjects.ratings(_people(FREE, "uncertainty", 48, rng, 0.6), "slider", rng))
+    other = table.sample(frac=1, random_state=rng)
+    other = other.assign(participant=rng.permutation(48)[other["participant"]], rating=1 + 0.06 * other["rating"])
+    a, b = fit(study, table), fit(study.changed(scale=[1, 7]), other)
+    assert a.comparison[["model", "verdict"]].equals(b.comparison[["model", "verdict"]])
+    pairs = ((a.comparison, b.comparison), (a.population, b.population))
+    return max((x.select_dtypes("number") - y.select_dtypes("number")).abs().max(axis=None) for x, y in pairs)
+
+
+def wide_range(run: int) -> tuple[float, float]:
+    """With a range declared 25 times too wide: the change in the estimate, and the ratio of the intervals' widths."""
+    rng = _rng("wide", run)
+    wide = replace(
+        SHRINKAGE,
+        name="wide",
+        predict=lambda joint, queries, weight: shrinkage(joint, queries, weight).clip(0, 1),
+        parameters=[Parameter("weight", 0, 25)],
+    )
+    table = trials(TAUGHT, subjects.ratings(_people(TAUGHT, "shrinkage", 40, rng), "slider", rng))
+    found = fit(design(TAUGHT).study, table, models=["shrinkage", wide]).population.set_index("model")
+    widths = found["high"] - found["low"]
+    return found["mean"]["wide"] - found["mean"]["shrinkage"], widths["wide"] / widths["shrinkage"]
+
+
+def planned_size(name: str, seed: int) -> list[int | None]:
+    plan = design(name, seed=1000 * int(SEED) + seed)
+    return [plan.people_to_tell().people, *(needed.people for needed in plan.people_for_change())]
+
+
+def planned_experiment(name: str, question: int, people: int, run: int) -> bool:
+    """Whether one whole experiment of the planned size succeeds."""
+    plan, rng = design(name), _rng("planned", name, question, run)
+    if question == 0:
+        return _verdicts(name, plan.sample(plan.true_model, people, rng))[plan.rival] == WORSE
+    return _contrast(*plan.two_conditions(people, rng)) in ["differs", "as rated only"][: 3 - question]
+
+
+def _count(outcomes: Iterable[Any], wanted: Any = True) -> str:
+    outcomes = list(outcomes)
     return f"{outcomes.count(wanted)} of {len(outcomes)}"
 
 
 def verdicts(repeat: Repeat) -> None:
-    print_header(
-        "Design", "True model", "`worse`, 40 people", "`worse`, 500", "`best`, 40", "`best`, 500", "`worse`, means"
-    )
-    for name in DESIGNS:
-        for model in design(name).predictors:
-            few, many = (42, 21) if "free" in name else (84, 21)
-            small, large = (
-                repeat(partial(true_models_verdict, name, model, n), runs) for n, runs in ((40, few), (500, many))
-            )
-            means = repeat(partial(verdict_from_means, name, model), few)
-            counts = [_count(found, verdict) for verdict in (WORSE, BEST) for found in (small, large)]
-            print_row(name, f"`{model}`", *counts, _count(means, WORSE))
+    cases = list(product((TAUGHT, MEDER, STRENGTH), ((40, 60), (500, 30))))
+    print_header("The true model is `worse`", *(f"{name}, {people} people" for name, (people, _) in cases))
+    for way in subjects.WAYS:
+        found = [repeat(partial(true_models_verdict, name, people, way), range(runs)) for name, (people, runs) in cases]
+        print_row(way, *(_count(each, WORSE) for each in found))
 
 
 def fork(repeat: Repeat) -> None:
-    print_header("48 uncertain reasoners like Rehder & Waldmann's", "`best`", "`worse`")
-    found = repeat(fork_like_verdict, 63)
-    print_row("Five models; c, m and b free", _count(found, BEST), _count(found, WORSE))
+    print_header("48 uncertain reasoners with sliders", "Uncertainty `best`", "Normative `worse`")
+    for name, runs in ((TAUGHT, 200), (FREE, 60)):
+        print_row(name, *map(_count, zip(*repeat(partial(uncertain_reasoners, name), range(runs)), strict=True)))
 
 
 def intervals(repeat: Repeat) -> None:
-    print_header("Design", "People", "Noise", "Bias of mean Pr(H)", "Largest bias of one shape", "Interval covers")
-    for name, people, (kind, noises) in product(
-        DESIGNS[:2], (40, 500), {"assumed": subjects.ASSUMED, "not assumed": subjects.UNASSUMED}.items()
-    ):
-        runs = (120 if people == 40 else 36) * (1 if "free" in name else 2)
-        errors, covers = np.transpose(repeat(partial(p_h_error, name, people, noises), runs))
-        by_shape = dict(zip(noises, errors.reshape(-1, len(noises)).mean(0), strict=True))
-        worst = max(by_shape, key=lambda shape: abs(by_shape[shape]))
-        print_row(
-            name,
-            str(people),
-            kind,
-            f"{errors.mean():+.3f}",
-            f"{by_shape[worst]:+.3f} ({worst})",
-            _count(covers.tolist()),
-        )
+    print_header("Pr(H) as rated", "Bias, 40 people", "Covered", "Bias, 500 people", "Covered")
+    for way in subjects.WAYS:
+        cells = []
+        for people, runs in ((40, 400), (500, 60)):
+            errors, covers = zip(*repeat(partial(p_h_error, people, way), range(runs)), strict=True)
+            cells += [f"{np.mean(errors):+.3f}", f"{np.mean(covers):.0%}"]
+        print_row(way, *cells)
 
 
 def contrasts(repeat: Repeat) -> None:
-    print_header("Design", "People", "False alarms, between subjects", "Within subjects")
-    for name, people, runs in ((DESIGNS[0], 40, 420), (DESIGNS[0], 500, 105), (DESIGNS[1], 40, 105)):
+    print_header(
+        "The second condition", "`differs`, 48 people", "`differs`, 200", "Found as rated, 48", "Found as rated, 200"
+    )
+    ways = [way for way in subjects.WAYS if any(word in way for word in ("slider", "%", "five", "real"))]
+    for way, change in [*((way, 0) for way in ways), ("slider", 0.15)]:
+        found = [repeat(partial(contrast, people, way, change), range(100)) for people in (48, 200)]
+        as_rated = [_count(verdict != "no evidence" for verdict in each) for each in found]
         print_row(
-            name,
-            str(people),
-            *(_count(repeat(partial(false_alarm, name, people, within), runs)) for within in (False, True)),
+            f"**Pr(H) higher by {change}**" if change else way, *(_count(each, "differs") for each in found), *as_rated
         )
 
 
-def single(repeat: Repeat) -> None:
-    print_header("One answer a person", "Interval covers", "False alarms")
-    print_row(
-        "`prior_m0` of `two_structures`, 180 people a group",
-        *map(_count, map(list, zip(*repeat(one_answer_each, 210), strict=True))),
+def means(repeat: Repeat) -> None:
+    print_header("Means", "`worse`")
+    for name in (TAUGHT, MEDER, STRENGTH):
+        print_row(f"The true model: {name}", _count(repeat(partial(verdict_from_means, name), range(300)), WORSE))
+    for questions in (10, 20):
+        shares = np.array(repeat(partial(equally_good_models, questions), range(400)))
+        cell = f"A given one in {shares.mean():.1%}; any in {np.mean(shares > 0):.1%}"
+        print_row(f"Five equally good models, {questions} questions", cell)
+
+
+def invariance(repeat: Repeat) -> None:
+    print_header("A change that should not matter", "Its effect")
+    print_row("Other units, row order and labels", f"At most {max(repeat(relabelled, range(10))):.0e} in any number")
+    shifts, ratios = np.transpose(repeat(wide_range, range(60)))
+    cell = (
+        f"Estimate within {np.abs(shifts).max():.3f}; interval {ratios.min():.2f} to {ratios.max():.2f} times as wide"
     )
+    print_row("A range declared 25 times too wide", f"{cell} (median {np.median(ratios):.2f})")
 
 
-def leaning(repeat: Repeat) -> None:
-    print_header("People", "Bias of mean Pr(H)", "Interval covers", "A true normative model is `worse`")
-    for people in (40, 500):
-        errors, covers = np.transpose(repeat(partial(p_h_error, DESIGNS[0], people, subjects.LEANING), 42))
-        found = repeat(partial(true_models_verdict, DESIGNS[0], "normative", people, noises=subjects.LEANING), 42)
-        print_row(str(people), f"{errors.mean():+.3f}", _count(covers.tolist()), _count(found, WORSE))
+def planning(repeat: Repeat) -> None:
+    print_header("Planned for 80% power", "People, over 8 seeds", "Whole experiments of the median size that succeed")
+    questions = ["shrinkage `worse`", "a change of .15, as rated", "a change of .15, `differs`"]
+    for name, checked, runs in ((TAUGHT, 3, 200), (FREE, 1, 60)):
+        for question, sizes in enumerate(np.transpose(repeat(partial(planned_size, name), range(8)))[:checked]):
+            found = repeat(partial(planned_experiment, name, question, int(np.median(sizes))), range(runs))
+            print_row(f"{name}: {questions[question]}", f"{sizes.min()} to {sizes.max()}", _count(found))
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (verdicts, fork, intervals, contrasts, single, leaning)}
+    checks = {check.__name__: check for check in (verdicts, fork, intervals, contrasts, means, invariance, planning)}
     if unknown := set(sys.argv[1:]) - set(checks):
         sys.exit(f"No check {unknown.pop()!r}. Choose from: {', '.join(checks)}.")
     os.environ |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")  # the workers fill the cores
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         for check in sys.argv[1:] or checks:
-            checks[check](lambda simulate, runs: list(pool.map(simulate, range(runs))))
+            checks[check](lambda simulate, runs: list(pool.map(simulate, runs)))

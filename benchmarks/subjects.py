@@ -1,49 +1,87 @@
-"""Simulated people for checking the verdict. They share no code with the response model that `fit` assumes."""
+"""Simulated people, and their ways of using a rating scale. They share no code with the package."""
+
+import os
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, logit
 
+from analysis import read_judgments
 from analysis.models.interface import Array
 
 Rng = np.random.Generator
-ASSUMED = ["clipped normal", "beta", "logit-normal", "rounded to tens by half"]
-UNASSUMED = ["Laplace", "uniform", "probit-normal"]
-LEANING = ["leaning to the middle"]
-"""Noise that is itself conservative. No method can fully tell it from a conservative reasoner."""
-NOISES = [*ASSUMED, *UNASSUMED]
+FORK_MEANS, FORK_SDS = np.array([0.71, 0.61, 0.89, 0.18]), np.array([0.19, 0.24, 0.06, 0.11])
+"""Roughly the p_h, c, m and b of Rehder & Waldmann's common-cause group."""
 
 
-def _noisy(shape: str, p: Array, sd: Array, rng: Rng) -> Array:
-    z, inside = rng.standard_normal(p.shape), p.clip(0.01, 0.99)
-    match shape:
-        case "clipped normal":
-            return p + sd * z
-        case "beta":
-            concentration = np.maximum(0.25 / sd**2 - 1, 1)
-            return rng.beta(inside * concentration, (1 - inside) * concentration)
-        case "logit-normal":
-            return expit(logit(inside) + 4.5 * sd * z)
-        case "Laplace":
-            return p + rng.laplace(0, sd / 2**0.5, p.shape)
-        case "uniform":
-            return p + sd * 3**0.5 * rng.uniform(-1, 1, p.shape)
-        case "probit-normal":
-            return ndtr(ndtri(inside) + 2.7 * sd * z)
-        case "rounded to tens by half":
-            return np.where(rng.random(sd.shape) < 0.5, np.round(p + sd * z, 1), p + sd * z)
-    return p + sd * z * np.where(z * (p - 0.5) < 0, 1.15, 0.85)
-
-
-def ratings(predictions: Array, shape: str, lapses: float, steps: int, rng: Rng, noise: float = 0.15) -> Array:
-    """People by items, from 0 to 1 in `steps`. People differ in noise, and a few make most of the lapses."""
-    column = len(predictions), 1
-    answers = _noisy(shape, predictions, noise * rng.lognormal(0, 0.3, column), rng).clip(0, 1)
-    rates = rng.beta(1, 1 / lapses - 1, column) if lapses else 0
-    middle = 0.5 + rng.choice([-1e-9, 1e-9], predictions.shape)
-    return np.round(np.where(rng.random(predictions.shape) < rates, middle, answers) * steps) / steps
-
-
-def shares(means: Array, sds: Array, people: int, rng: Rng) -> Array:
-    """Beta-distributed parameters, as shares of their ranges; `fit` assumes another family."""
+def positions(means: Array, sds: Array, people: int, rng: Rng) -> Array:
+    """Beta-distributed parameters, as positions in their ranges; `fit` assumes another family."""
     concentration = means * (1 - means) / sds**2 - 1
     return rng.beta(means * concentration, (1 - means) * concentration, (people, len(means)))
+
+
+def _noise(p: Array, rng: Rng) -> Array:
+    """Normal, with an SD of about .15 that differs between people."""
+    return 0.15 * rng.lognormal(0, 0.3, (len(p), 1)) * rng.standard_normal(p.shape)
+
+
+def slider(p: Array, rng: Rng) -> Array:
+    return (p + _noise(p, rng)).clip(0, 1)
+
+
+def _sometimes(share: float, change: Callable[[Array], Array | float]) -> Callable[[Array, Rng], Array]:
+    def rate(p: Array, rng: Rng) -> Array:
+        ratings = slider(p, rng)
+        return np.where(rng.random(p.shape) < share, change(ratings), ratings)
+
+    return rate
+
+
+def _leaning(p: Array, rng: Rng) -> Array:
+    noise = _noise(p, rng)
+    return p + noise * np.where(noise * (p - 0.5) < 0, 1.15, 0.85)
+
+
+def _compressed(share: float) -> Callable[[Array, Rng], Array]:
+    return lambda p, rng: 0.5 + np.where(rng.random((len(p), 1)) < share, 0.7, 1) * (slider(p, rng) - 0.5)
+
+
+@cache
+def _real_residuals(centre: str) -> list[Array]:
+    """Each real person's deviations from their own centre for each item; positive is away from the middle."""
+    trials = read_judgments(os.environ["REPEATS"]).trials
+    centres = trials.groupby(["participant", "item"], observed=True)["judgment"].transform(centre)
+    outwards = (trials["judgment"] - centres) * np.where(centres < 0.5, -1, 1)
+    return [own.to_numpy() for _, own in outwards.groupby(trials["participant"], observed=True)]
+
+
+def _borrowed(centre: str) -> Callable[[Array, Rng], Array]:
+    def rate(p: Array, rng: Rng) -> Array:
+        people = _real_residuals(centre)
+        residuals = np.array([rng.choice(people[each], p.shape[1]) for each in rng.integers(len(people), size=len(p))])
+        return p + residuals * np.sign(p - 0.5 + rng.normal(0, 1e-9, p.shape))
+
+    return rate
+
+
+WAYS: dict[str, Callable[[Array, Rng], Array]] = {
+    "slider": slider,
+    "logit-normal noise": lambda p, rng: expit(logit(p.clip(0.01, 0.99)) + 4.5 * _noise(p, rng)),
+    "noise that leans to the middle": _leaning,
+    "five points": _sometimes(1, lambda ratings: np.round(4 * ratings) / 4),
+    "30% rounded to quarters": _sometimes(0.3, lambda ratings: np.round(4 * ratings) / 4),
+    "yes or no": lambda p, rng: (rng.random(p.shape) < p).astype(float),
+    "10% lapses": _sometimes(0.1, lambda _: 0.5),
+    "5% flipped": _sometimes(0.05, lambda ratings: 1 - ratings),
+    "70% of the range, in half of people": _compressed(0.5),
+    "70% of the range, in all": _compressed(1),
+    "no noise": lambda p, _: p,
+}
+if os.environ.get("REPEATS"):  # a study file of real people who each rated the same items many times
+    WAYS |= {f"real residuals about {centre}s": _borrowed(centre) for centre in ("median", "mean")}
+
+
+def ratings(predictions: Array, way: str, rng: Rng) -> Array:
+    """People by items, in hundredths from 0 to 1."""
+    return WAYS[way](predictions, rng).clip(0, 1).round(2)

@@ -60,7 +60,7 @@ def outcome(results: Results) -> str:
     """A comparison of two models, in a sentence."""
     first, second = results.comparison.itertuples()
     gaps = f"{interval(second.behind, second.low, second.high)} in held-out RMSE"
-    meaning = {TIED: "so the two are tied", NEEDS_PULL: "but not clearly once both may pull to the middle"}
+    meaning = {TIED: "which counts as a tie", NEEDS_PULL: "but not clearly once both may pull to the middle"}
     meaning[WORSE] = "and also once both may pull to the middle"
     return f"{results.labels[first.model]} leads {results.labels[second.model]} by {gaps}, {meaning[second.verdict]}."
 

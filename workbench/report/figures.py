@@ -25,7 +25,7 @@ from analysis.plotting import (
 )
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.results import Results
-from workbench.fitting.verdict import WORSE
+from workbench.fitting.verdict import BEST, TIED
 
 CAPTIONS = {
     "gaps": "How far each model is behind the best one. A model is behind if its interval is clear of 0 and the gap "
@@ -71,7 +71,7 @@ def gap_panel(ax: Any, comparison: pd.DataFrame, labels: Labels) -> None:
     names = [shorten(label, 40) for label in labels.values()]
     ax.set(yticks=y, yticklabels=names, ylim=(len(y) - 0.5, -0.5))
     for row, verdict in enumerate(table["verdict"].fillna("")):
-        weight = "normal" if verdict == WORSE else "bold"
+        weight = "bold" if verdict in (BEST, TIED) else "normal"
         ax.text(1.02, row, verdict, transform=ax.get_yaxis_transform(), va="center", fontsize=7, weight=weight)
 
 
