@@ -74,7 +74,7 @@ def raw_means(raw_study: str, raw_data: str) -> Means:
             f"{raw_study}: copy the three [networks] sections from kolvoort_2022.toml, and name no condition "
             "column. [keep] selects one condition."
         )
-    print(data.receipt.table().to_string(index=False, header=False))
+    print(repr(data.receipt))
     return Means(data.means.drop(columns="condition"), data.source, data.ratings if data.has_participants else None)
 
 

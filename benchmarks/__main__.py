@@ -8,25 +8,23 @@ import sys
 import tempfile
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis import Network, fit, read_judgments, structure_induction
+from analysis import DATA, ROOT, Network, Plan, fit, read_judgments, structure_induction
 from analysis.models.network_models import UNCERTAINTY
 from benchmarks import peers, workloads
 from benchmarks.timing import Measured, alone, call, command, compare, print_header
-from workbench.fitting.planning import Plan
-from workbench.fitting.population.estimation import fit_populations
-from workbench.fitting.population.points import Points
+from workbench.fitting.population import fit_population
 from workbench.fitting.predictor import Predictor
-from workbench.fitting.simulation import as_answers
-from workbench.locations import DATA, NOTEBOOKS, ROOT
+from workbench.progress import one_thread
 
 ANALYSIS = [sys.executable, "-m", "analysis"]
-RELEASE = "5aef9f8"
+RELEASE = "83b152d"
 
 
 def _by_evidence(queries: list[str]) -> list[str]:
@@ -101,34 +99,66 @@ def population(folder: Path) -> None:
 
     data = read_judgments(_fork(folder))
 
+    @one_thread
     def one_model() -> np.ndarray:
-        answers = as_answers(data.ratings.to_numpy(), data.study.scale)
-        points = Points.spread_evenly(Predictor(data.study, data.items, UNCERTAINTY))
-        return fit_populations([(answers, points)])[0].estimates.mean
+        return fit_population(Predictor(data.study, data.items, UNCERTAINTY), data.ratings.to_numpy()).mean
 
     ours, theirs = call(one_model), call(pymc_peer.compiled(data), 1e-9)
-    compare("One population fit of 48 people", ours, "PyMC with nutpie", theirs, _gap(ours, theirs), 0.05)
+    compare("One population fit of 48 people", ours, "PyMC with nutpie", theirs, _gap(ours, theirs), 0.03)
+
+
+def _released(folder: Path) -> Path:
+    """The last release, unpacked. `python -m analysis` runs it when started there."""
+    subprocess.run(["git", "archive", "--output", folder / "release.tar", RELEASE], cwd=ROOT, check=True)
+    shutil.unpack_archive(folder / "release.tar", folder / "release")
+    # An installed copy would have been compiled.
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "release" / "analysis"], check=True)
+    return folder / "release"
 
 
 def release(folder: Path) -> None:
-    study, archive = _fork(folder), folder / "release.tar"
-    subprocess.run(["git", "archive", "--output", archive, RELEASE], cwd=ROOT, check=True)
-    shutil.unpack_archive(archive, folder / "release")
-    ours = command([*ANALYSIS, "fit", study, "--output", folder / "ours"], folder)
-    theirs = command([*ANALYSIS, "fit", study, "--output", folder / "theirs"], folder / "release")
-    errors = [pd.read_csv(folder / side / "participant_fits.csv")["rmse"] for side in ("ours", "theirs")]
-    gap = (errors[0] - errors[1]).abs().max()
-    compare("`fit` to report: five models, free", ours, "Release 0.1.0, with no verdict", theirs, gap, 1e-4)
+    studies = {
+        "the fork, free": (_fork(folder), 3),
+        "48 people, taught": (workloads.collider_study(folder, 48, False), 7),
+        "10,000 people, taught": (workloads.collider_study(folder, 10_000, False), 3),
+        "48 people, 6 variables, free": (workloads.large_study(folder, 6), 1),
+    }
+    starts = {"ours": folder, "theirs": _released(folder)}
+    for work, (study, repeats) in studies.items():
+        runs: dict[str, list[Measured]] = {side: [] for side in starts}
+        for repeat, (side, start) in product(
+            range(repeats), starts.items()
+        ):  # in turns, so that both meet the same load
+            runs[side].append(
+                command([*ANALYSIS, "fit", study, "--output", folder / f"{study.stem}-{side}{repeat}"], start)
+            )
+        ours, theirs = (
+            pd.read_csv(folder / f"{study.stem}-{side}0/group_fits.csv").set_index("model")["rmse"] for side in starts
+        )
+        compare(
+            f"`fit` to report: {work}",
+            min(runs["ours"]),
+            "Release 0.2.0",
+            min(runs["theirs"]),
+            (ours - theirs).abs().max(),
+            1e-4,
+        )
 
 
 def rebuild(folder: Path) -> None:
     ours = command([*ANALYSIS, "rebuild", "--output", "ours"], folder)
     papermill = shlex.join([sys.executable, "-m", "papermill"])
-    loop = f'for n in {shlex.quote(str(NOTEBOOKS))}/*.ipynb; do {papermill} "$n" out.ipynb || exit 1; done'
-    theirs = command(["sh", "-c", loop], folder)
-    pair = [pd.read_csv(folder / where / "marchant_figure2.csv") for where in ("ours/figures", "results/marchant")]
-    gap = np.abs(pair[0]["uncertainty"] - pair[1]["uncertainty"]).max()
-    compare("Full rebuild", ours, "Shell loop of papermill", theirs, gap, 1e-6)
+    loop = f'for n in {shlex.quote(str(ROOT))}/notebooks/0*.ipynb; do {papermill} "$n" out.ipynb || exit 1; done'
+    others = {
+        "Shell loop of papermill": (command(["sh", "-c", loop], folder), "results/marchant"),
+        "Release 0.2.0": (
+            command([*ANALYSIS, "rebuild", "--output", folder / "theirs"], _released(folder)),
+            "theirs/figures",
+        ),
+    }
+    for peer, (theirs, where) in others.items():
+        pair = [pd.read_csv(folder / each / "marchant_figure2.csv")["uncertainty"] for each in ("ours/figures", where)]
+        compare("Full rebuild", ours, peer, theirs, (pair[0] - pair[1]).abs().max(), 1e-6)
 
 
 def sizes(folder: Path) -> None:
@@ -139,11 +169,9 @@ def sizes(folder: Path) -> None:
     million = workloads.distinct_tables(10**6, 40)
     alone("A million tables", call(lambda: structure_induction(million), 1e-9))
     data = read_judgments(workloads.collider_study(folder, 48, False))
-    alone("`fit`: 48 people, five models, taught", call(partial(fit, data), 1))
-    plan = Plan(DATA / "examples/network.toml")
-    alone(
-        "Planning: one experiment of 40 people, judged by five models", call(partial(plan.recover, 40, 0.15, 2)).per(10)
-    )
+    alone("`fit`: 48 people, six models, taught", call(partial(fit, data), 1))
+    alone("A sample size, taught", call(Plan(DATA / "examples/network.toml").people_to_tell))
+    alone("A sample size, free", call(Plan(workloads.collider_study(folder, 48, True)).people_to_tell))
     large = workloads.collider_study(folder, 37_038, False)
     alone("Reading a million rows", call(partial(read_judgments, large)))
     pd.read_csv(large.with_suffix(".csv"), nrows=27_000).to_excel(book := folder / "book.xlsx", index=False)
@@ -154,12 +182,15 @@ def commands(folder: Path) -> None:
     alone("`import analysis`", command([sys.executable, "-c", "import analysis"], folder, 5))
     alone("`from analysis import Network`", command([sys.executable, "-c", "from analysis import Network"], folder, 5))
     alone("`--help`", command([*ANALYSIS, "--help"], folder, 5))
-    studies = {f"{n:,} people, taught": workloads.collider_study(folder, n, False) for n in (48, 1_000, 10_000)}
-    studies["40 conditions of 24 people, taught"] = workloads.conditions_study(folder, 40)
-    studies["1,000 people, free"] = workloads.collider_study(folder, 1_000, True)
-    four = 'models = ["normative", "uncertainty", "shrinkage", "mutation_sampler"]'
-    studies["10,000 people, free, no Bayesian sampler"] = workloads.collider_study(folder, 10_000, True, four)
-    studies |= {f"48 people, {n} variables, free": workloads.large_study(folder, n) for n in (4, 6, 10)}
+    alone("The planning notebook", command([*ANALYSIS, "rebuild", "plan", "--output", "plan"], folder))
+    free = workloads.collider_study(folder, 1_000, True)
+    alone("The same, free", command([*ANALYSIS, "rebuild", "plan", "-p", "study_file", free], folder))
+    studies = {
+        "1,000 people, taught": workloads.collider_study(folder, 1_000, False),
+        "40 conditions of 24 people, taught": workloads.conditions_study(folder, 40),
+        "1,000 people, free": free,
+        **{f"48 people, {n} variables, free": workloads.large_study(folder, n) for n in (4, 10)},
+    }
     for work, study in studies.items():
         alone(f"`fit` to report: {work}", command([*ANALYSIS, "fit", study], folder))
 

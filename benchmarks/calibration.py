@@ -23,9 +23,8 @@ from analysis.models.interface import Array, Model
 from analysis.models.network_models import SHRINKAGE, shrinkage
 from benchmarks import subjects
 from benchmarks.timing import print_header, print_row
-from workbench.fitting.means_verdict import judge_means
 from workbench.fitting.population import fit_population
-from workbench.fitting.verdict import BEST, WORSE, t_critical
+from workbench.fitting.verdict import BEST, WORSE, judge_means, t_critical
 from workbench.reading.study import study_from
 
 SEED = os.environ.get("SEED", "1")
@@ -87,9 +86,9 @@ def true_models_verdict(name: str, people: int, way: str, run: int) -> str:
     return _verdicts(name, subjects.ratings(_people(name, model, people, rng), way, rng))[model]
 
 
-def uncertain_reasoners(name: str, run: int) -> tuple[bool, bool]:
+def uncertain_reasoners(name: str, way: str, run: int) -> tuple[bool, bool]:
     rng = _rng("fork", name, run)
-    verdicts = _verdicts(name, subjects.ratings(_people(name, "uncertainty", 48, rng, 0.6), "slider", rng))
+    verdicts = _verdicts(name, subjects.ratings(_people(name, "uncertainty", 48, rng, 0.6), way, rng))
     return verdicts["uncertainty"] == BEST, verdicts["normative"] == WORSE
 
 
@@ -192,9 +191,10 @@ def verdicts(repeat: Repeat) -> None:
 
 
 def fork(repeat: Repeat) -> None:
-    print_header("48 uncertain reasoners with sliders", "Uncertainty `best`", "Normative `worse`")
-    for name, runs in ((TAUGHT, 200), (FREE, 60)):
-        print_row(name, *map(_count, zip(*repeat(partial(uncertain_reasoners, name), range(runs)), strict=True)))
+    print_header("48 uncertain reasoners", "Uncertainty `best`", "Normative `worse`")
+    for name, way, runs in ((TAUGHT, "slider", 200), (FREE, "slider", 60), (TAUGHT, "careful slider", 200)):
+        found = repeat(partial(uncertain_reasoners, name, way), range(runs))
+        print_row(f"{name}; {way}", *map(_count, zip(*found, strict=True)))
 
 
 def intervals(repeat: Repeat) -> None:
@@ -211,7 +211,7 @@ def contrasts(repeat: Repeat) -> None:
     print_header(
         "The second condition", "`differs`, 48 people", "`differs`, 200", "Found as rated, 48", "Found as rated, 200"
     )
-    ways = [way for way in subjects.WAYS if any(word in way for word in ("slider", "%", "five", "real"))]
+    ways = [way for way in subjects.WAYS if way == "slider" or any(word in way for word in ("%", "five", "real"))]
     for way, change in [*((way, 0) for way in ways), ("slider", 0.15)]:
         found = [repeat(partial(contrast, people, way, change), range(100)) for people in (48, 200)]
         as_rated = [_count(verdict != "no evidence" for verdict in each) for each in found]

@@ -1,4 +1,4 @@
-"""A population fit like ours, in PyMC with nutpie: the uncertainty model on a common cause, with c, m and b free."""
+"""Our mixed model in PyMC with nutpie: the uncertainty model on a common cause, with c, m and b free."""
 
 from collections.abc import Callable
 from itertools import product
@@ -7,39 +7,36 @@ import numpy as np
 import nutpie
 import pymc as pm
 import pytensor.tensor as pt
+from scipy.special import ndtri
 
-from analysis.models.query_set import parse_queries
-from analysis.models.query_set import QuerySet
+from analysis.models.query_set import QuerySet, parse_queries
 from workbench.reading.judgments import Judgments
 
 
 def compiled(data: Judgments) -> Callable[[], np.ndarray]:
     """Compile the model, and return a function that samples it and gives the population's mean p_h, c, m and b.
 
-    Parameters are logit-normal over people. Each person has a level of clipped normal noise and a lapse rate.
+    The likelihood and the priors are those of docs/verdict.md, written out afresh.
     """
-    graph = next(iter(data.study.networks.values())).parsed
-    events = QuerySet(3, parse_queries(graph, data.items["query"])).events.members().T
+    graph, ratings = next(iter(data.study.networks.values())).parsed, data.ratings.to_numpy()
+    events, items = QuerySet(graph, parse_queries(graph, data.items["query"])).members(0, 3), len(data.items)
     second, first, cause = np.array(list(product((0, 1), repeat=3))).T  # the root is a state's lowest bit
-    points = np.rint(data.ratings.to_numpy() * 20)
-    lower, upper = np.where(points == 0, -9, (points - 0.5) / 20), np.where(points == 20, 9, (points + 0.5) / 20)
+    variance = ratings.var(axis=0, ddof=1).mean() / 2
     with pm.Model() as model:
-        centre = pm.Normal("centre", [0, 0, 0, 0, -2, -3], 1.5)
-        spread = pm.HalfNormal("spread", 1.5, shape=6)
-        own = centre + spread * pm.Normal("own", shape=(len(points), 6))
-        p_h, c, m, b, lapse = (pt.sigmoid(own[:, [column]]) for column in (0, 1, 2, 3, 5))
+        centre = pm.Normal("centre", 0.5, 0.7, shape=4)
+        spread = pm.LogNormal("spread", np.log(0.15), 1, shape=4)
+        own = pt.clip(centre + spread * pm.Normal("own", shape=(len(ratings), 4)), 1e-6, 1 - 1e-6)
+        p_h, c, m, b = (own[:, [column]] for column in range(4))
         effect = 1 - (1 - b) * pt.where(cause, 1 - m, 1)
         joint = pt.where(cause, c, 1 - c) * pt.where(first, effect, 1 - effect) * pt.where(second, effect, 1 - effect)
         masses = (p_h * joint + (1 - p_h) / 8) @ events
-        prediction, noise = masses[:, : len(data.items)] / masses[:, len(data.items) :], pt.exp(own[:, [4]])
-        inside = pm.math.invprobit((upper - prediction) / noise) - pm.math.invprobit((lower - prediction) / noise)
-        pm.Potential("ratings", pt.log((1 - lapse) * (0.99 * inside + 0.01 / 21) + lapse * (points == 10)).sum())
+        squared_error = ((ratings - masses[:, :items] / masses[:, items:]) ** 2).sum(axis=1)
+        pm.Potential("ratings", -(items + 2) / 2 * pt.log1p(squared_error / (2 * variance)).sum())
     sampler = nutpie.compile_pymc_model(model)
 
     def sample() -> np.ndarray:
         draws = nutpie.sample(sampler, draws=1000, chains=4, seed=0, progress_bar=False).posterior
-        centres, spreads = (draws[name].to_numpy().reshape(-1, 6)[:, :4, None] for name in ("centre", "spread"))
-        nodes, weights = np.polynomial.hermite_e.hermegauss(41)
-        return (1 / (1 + np.exp(-centres - spreads * nodes)) @ weights / weights.sum()).mean(0)
+        centres, spreads = (draws[name].to_numpy().reshape(-1, 4, 1) for name in ("centre", "spread"))
+        return (centres + spreads * ndtri((np.arange(200) + 0.5) / 200)).clip(0, 1).mean(axis=(0, 2))
 
     return sample

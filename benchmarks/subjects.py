@@ -67,6 +67,7 @@ def _borrowed(centre: str) -> Callable[[Array, Rng], Array]:
 
 WAYS: dict[str, Callable[[Array, Rng], Array]] = {
     "slider": slider,
+    "careful slider": lambda p, rng: p + _noise(p, rng) * 2 / 3,
     "logit-normal noise": lambda p, rng: expit(logit(p.clip(0.01, 0.99)) + 4.5 * _noise(p, rng)),
     "noise that leans to the middle": _leaning,
     "five points": _sometimes(1, lambda ratings: np.round(4 * ratings) / 4),

@@ -6,14 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis import read_judgments
+from analysis import DATA, read_judgments
 from analysis.models.induction import COUNTS
 from analysis.models.network_models import UNCERTAINTY
 from benchmarks import subjects
 from workbench.fitting.planning import Plan
 from workbench.fitting.predictor import Predictor
-from analysis import DATA
-from workbench.papers.second_looks import FORK_MEANS, FORK_SDS
 
 
 def distinct_tables(count: int, most: int = 30) -> pd.DataFrame:
@@ -43,7 +41,7 @@ def collider_study(folder: Path, participants: int, free: bool, models: str = ""
         f'source = "simulated"\nscale = [0, 100]\nfiles = ["{study.stem}.csv"]\n{models}\n'
         f'[networks.collider]\ngraph = "X1 -> Y <- X2"\n{values}\n'
     )
-    Plan(study).simulate("uncertainty", participants, 0.15).to_csv(study.with_suffix(".csv"), index=False)
+    Plan(study).simulate("uncertainty", participants).to_csv(study.with_suffix(".csv"), index=False)
     return study
 
 
@@ -62,9 +60,11 @@ def fork_study(folder: Path) -> Path:
         read_judgments(DATA / "rehder_waldmann_2017.toml").by_condition()["common_cause"],
         np.random.default_rng(0),
     )
-    predictions = Predictor(real.study, real.items, UNCERTAINTY)(subjects.shares(FORK_MEANS, FORK_SDS, 48, rng))
+    predictions = Predictor(real.study, real.items, UNCERTAINTY)(
+        subjects.positions(subjects.FORK_MEANS, subjects.FORK_SDS, 48, rng)
+    )
     trials = pd.DataFrame({"participant": range(48)}).merge(real.items[["query"]], how="cross")
-    ratings = subjects.ratings(predictions, "clipped normal", 0.05, 100, rng)
+    ratings = subjects.ratings(predictions, "slider", rng)
     return _written(folder, "fork", "X1 <- Y -> X2", trials.assign(rating=np.round(100 * ratings.ravel())))
 
 

@@ -4,17 +4,15 @@ import pytest
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
 
-from analysis import fit
-from analysis import DATA
-from workbench.papers import meder_tests
-from workbench.tasks import factorial
+from analysis import DATA, fit, meder
+from analysis.models.table_models import FACTORS, with_factors
 
 MEANS = pd.read_csv(DATA / "meder_2009_means.csv")
 
 
 def simulated(experiment, people):
-    cells = factorial.with_factors(MEANS.query("experiment == @experiment and question == 'diagnostic'"))
-    rows = cells.rename(columns=dict(zip(factorial.FACTORS, "ab", strict=True))).merge(
+    cells = with_factors(MEANS.query("experiment == @experiment and question == 'diagnostic'"))
+    rows = cells.rename(columns=dict(zip(FACTORS, "ab", strict=True))).merge(
         pd.DataFrame({"participant": range(people)}), how="cross"
     )
     return rows.assign(rating=np.random.default_rng(0).normal(rows.pop("mean"), 1.5) + rows["participant"] % 3 + 40)
@@ -43,7 +41,7 @@ def test_a_mixed_design_gets_a_note_and_no_test(read):
 
 
 def test_experiment_2_follows_from_table_4():
-    tests = meder_tests.tests_from_means(MEANS.query("experiment == 2"), 0.005).set_index(["question", "term"])
+    tests = meder.experiment2_tests(with_factors(MEANS)).set_index(["question", "term"])
     published = {
         ("predictive", "P(e+|c+)"): 53.45,
         ("diagnostic", "P(c+|e+)"): 12.18,

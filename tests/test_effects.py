@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from test_network import networks
 
-from analysis import fit
-from analysis import DATA
+from analysis import DATA, fit
 from workbench.reading.study import study_from
 
 

@@ -12,8 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from test_reading import HEADER, answers
 
-from analysis import InputError, fit, read_judgments
-from analysis import DATA
+from analysis import DATA, InputError, fit, read_judgments
 from workbench.reading.sources import read_text
 
 WIDE = '[items]\nQ1 = "Y"\nQ2 = "X1 | Y=1"'
@@ -159,7 +158,9 @@ def test_one_and_one_point_zero_are_one_condition(read):
 
 
 def test_each_file_can_be_declared_one_person(read):
-    assert answers(read({"p1.csv": "query,rating\nY,60\nY,80"}, "one_person_per_file = true")) == {("p1", "Y"): 0.7}
+    assert answers(
+        read({"p1.csv": "query,rating\nY,60\nY,80"}, "one_person_per_file = true\naverage_repeats = true")
+    ) == {("p1", "Y"): 0.7}
 
 
 def test_a_participant_may_have_the_number_of_a_missing_code(read):
@@ -192,3 +193,58 @@ def test_an_items_structure_may_not_contradict_its_row(read):
     keys, networks = '[items]\nQ1 = { structure = "chain", query = "Y" }', CHAIN + CHAIN.replace("chain", "other")
     with pytest.raises(InputError, match=r"row 3: the row's structure is 'other', but \[items\] says 'chain'"):
         read("participant,structure,item,rating\na,chain,Q1,50\nb,other,Q1,50", keys, networks)
+
+
+def test_repeats_are_averaged_only_when_the_study_says_so(read):
+    content = HEADER + "a,Y,60\nb,Y,10\na,Y,80"
+    with pytest.raises(InputError, match=r"row 4: participant 'a' repeats the item of data.csv, row 2.*60 and 80"):
+        read(content)
+    assert answers(read(content, "average_repeats = true")) == {("a", "Y"): 0.7, ("b", "Y"): 0.1}
+
+
+def test_each_row_can_be_declared_one_person(read):
+    files = {"a.csv": "Q1,Q2\n80,20\n80,20", "b.csv": "Q1,Q2\n50,"}
+    assert read(files, "one_person_per_row = true\n" + WIDE).ratings.count().tolist() == [2, 3]
+    with pytest.raises(InputError, match="summary statistics"):
+        read("Q1,Q2\n80,20\n60,40\n50,10\n90,50\n70,30", "one_person_per_row = true\n" + WIDE)
+    with pytest.raises(InputError, match="goes with neither"):
+        read("id,Q1\n1,80", 'one_person_per_row = true\n[columns]\nparticipant = "id"\n' + WIDE)
+
+
+@pytest.mark.parametrize("ratings", ["50,50", "NA,NA", ","])
+def test_a_row_that_names_items_is_still_a_person(read, ratings):
+    data = read(f"participant,Q1,Q2,hardest,easiest\na,80,20,,\nb,{ratings},Q1,Q2\nc,60,40,,", WIDE)
+    assert answers(data).expected["c", "Y"] == 0.6
+    assert "b" in {*data.ratings.index, *data.receipt.left_out}
+
+
+def test_another_tools_status_codes_are_not_taken_for_qualtrics(read):
+    keys = '[columns]\nparticipant = "ResponseId"\n' + WIDE
+    with pytest.raises(InputError, match="Which values mark a real"):
+        read("ResponseId,Status,Q1,Q2\n1,0,80,20\n2,1,60,40", keys)
+    assert len(read("participant,Status,Q1,Q2\n1,Offline,80,20\n2,student,60,40", WIDE).ratings) == 2
+
+
+def test_a_cells_keys_never_overrule_its_rows_item(read):
+    content = 'participant,item,rating\na,Q1,"{""Q0"": 80, ""Q1"": 95}"\na,Q2,"{""Q0"": 20, ""Q1"": 95}"'
+    with pytest.raises(InputError, match="json_key"):
+        read(content, WIDE)
+
+
+def test_a_missing_column_gets_the_files_columns(read):
+    with pytest.raises(InputError, match="The columns found are 'who', 'query', 'rating'"):
+        read("who,query,rating\na,Y,60", '[columns]\nparticipant = "subject"')
+    with pytest.raises(InputError, match=r"items\.Q2.*The columns found are 'participant', 'Q1', 'Q_2'"):
+        read("participant,Q1,Q_2\na,60,40", WIDE)
+
+
+def test_a_mistyped_selection_or_misplaced_files_are_named():
+    data = read_judgments(DATA / "meder_2009.toml")
+    with pytest.raises(InputError, match="Did you mean 'question'"):
+        data.where(questoin="diagnostic")
+    with pytest.raises(InputError, match="Did you mean 'diagnostic'"):
+        data.where(question="diagnostics")
+    with pytest.raises(InputError, match="already been read"):
+        fit(data, "other.csv")
+    with pytest.raises(InputError, match="must be one path"):
+        fit(["a.toml"])

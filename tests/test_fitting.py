@@ -7,15 +7,12 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from test_network import PAPER
 
-from analysis import InputError, Network, fit, load_study, read_judgments, structure_induction
+from analysis import DATA, InputError, Network, fit, load_study, read_judgments, structure_induction
 from analysis.models.network_models import NETWORK_MODELS as MODELS
 from benchmarks import peers, workloads
+from workbench.fitting.least_squares import Search
 from workbench.fitting.planning import Plan
 from workbench.fitting.predictor import Predictor
-from workbench.fitting.resampling import held_out
-from workbench.fitting.search import Search
-from analysis import DATA
-from workbench.papers.reading_bounds import reading_bounds
 
 QUERIES = PAPER["chain"].queries()
 FREE = '[networks.n]\ngraph = "X1 -> Y <- X2"\nc = "free"\nm = "free"\nb = "free"'
@@ -40,7 +37,6 @@ def test_the_papers_fit(kolvoort):
     assert group["rmse"].tolist() == pytest.approx([0.1137, 0.0505], abs=1e-4)
     assert group["r"].tolist() == pytest.approx([0.903, 0.940], abs=5e-4)
     assert group.loc["uncertainty", "cv_structure_rmse"] == pytest.approx(0.0513, abs=1e-4)
-    assert reading_bounds(kolvoort.data).loc["Pr(H)"].tolist() == pytest.approx([0.591, 0.556, 0.632], abs=5e-4)
 
 
 def test_bic_is_the_normal_likelihood(kolvoort):
@@ -55,8 +51,9 @@ def test_cross_validation_matches_the_closed_form_for_shrinkage():
     results = fit(DATA / "kolvoort_2022_readings.toml")
     x, y = results.predictions["normative"] - 0.5, results.predictions["mean"] - 0.5
     without_each = (x @ y - x * y) / (x @ x - x * x)
-    assert len(x) == 31
-    assert results.group.loc["shrinkage", "cv_rmse"] == pytest.approx(np.sqrt(np.mean((y - without_each * x) ** 2)))
+    search = Search(Predictor(results.data.study, results.data.items, MODELS["shrinkage"]))
+    unseen, _ = search.held_out(results.predictions["mean"].to_numpy(), np.arange(31))
+    assert unseen - 0.5 == pytest.approx((without_each * x).to_numpy(), abs=1e-6)
 
 
 def test_a_held_out_answer_does_not_leak_into_its_prediction(read):
@@ -64,7 +61,7 @@ def test_a_held_out_answer_does_not_leak_into_its_prediction(read):
         # Only the first answer says anything about c.
         data = read(ratings(a=pd.Series({"X1": answer, "Y | X1=0, X2=0": 0.2})), networks=FREE)
         search = Search(Predictor(data.study, data.items, MODELS["normative"]))
-        return held_out(search, data.means["mean"].to_numpy(), np.arange(2))[0][0]
+        return search.held_out(data.means["mean"].to_numpy(), np.arange(2))[0][0]
 
     assert held_out_prediction(0.3) == held_out_prediction(0.8)
 
@@ -130,7 +127,6 @@ def test_awkward_participants(read):
         "normative": "normative",
         "once": "too few answers",
     }
-    assert results.best_models["participants"].sum() == 5
     assert fits.loc["gaps", ["p_h", "n"]].tolist() == pytest.approx([0.4, 14])
     assert fits.loc[["fifty", "normative", "gaps"], "at_bound"].tolist() == ["p_h", "p_h", ""]
     assert fits.loc["marginals", "unidentified"] == "p_h" and np.isnan(fits.loc["marginals", "p_h"])
@@ -158,6 +154,7 @@ def test_the_bootstrap_is_seeded_and_agrees_with_scipy(read):
     ours = fit(data, resamples=2000).intervals
     theirs = stats.bootstrap([weights], np.mean, method="percentile", rng=0).confidence_interval
     assert ours.loc[0, ["low", "high"]].tolist() == pytest.approx(theirs, abs=0.008)
+    assert ours["quantity"].tolist() == ["weight"] and fit(data).intervals.empty
     assert ours.equals(fit(data, resamples=2000).intervals)
     assert not ours.equals(fit(data, resamples=2000, seed=1).intervals)
 

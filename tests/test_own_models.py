@@ -6,10 +6,9 @@ import pytest
 from test_network import CHAIN
 from test_report import command
 
-from analysis import InputError, Model, Parameter, fit, load_study, read_judgments, write_report
+from analysis import DATA, ROOT, InputError, Model, Parameter, fit, load_study, read_judgments, write_report
 from analysis.models.network_models import shrinkage
 from workbench.fitting.planning import Plan
-from workbench.locations import DATA, ROOT
 
 EXAMPLE, MINE = DATA / "examples/network.toml", DATA / "examples/my_models.py"
 
@@ -32,7 +31,7 @@ def test_a_copy_of_a_built_in_model_is_its_equal(tmp_path):
     for name, table in results.tables().items():
         if "model" in table and {"copy", "shrinkage"} <= set(table["model"]):
             theirs, ours = (table[table["model"] == model].select_dtypes("number") for model in ("copy", "shrinkage"))
-            same = theirs.columns.difference(["se", "low", "high"] if name == "comparison" else [])
+            same = [column for column in theirs if name != "effects"]
             assert theirs[same].to_numpy() == pytest.approx(ours[same].to_numpy(), nan_ok=True), name
     assert results.comparison["verdict"].tolist() == ["best", "tied"]
     assert "My &lt;copy&gt;" in write_report(results, tmp_path).shown["comparison"].table
@@ -41,9 +40,9 @@ def test_a_copy_of_a_built_in_model_is_its_equal(tmp_path):
 def test_the_command_and_planning_add_a_files_models(tmp_path):
     done = command("fit", EXAMPLE, "--models", MINE, "--resamples", 0, "--output", "out", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert len(models := set(pd.read_csv(tmp_path / "out/comparison.csv")["model"])) == 6 and "all_or_none" in models
+    assert len(models := set(pd.read_csv(tmp_path / "out/comparison.csv")["model"])) == 7 and "all_or_none" in models
     plan = Plan(EXAMPLE, models=["uncertainty", MINE])
-    assert plan.recover(20, 0.1, 2).confusion.loc["all_or_none", "all_or_none"] == 1
+    assert plan.recover(20, 2).loc[("all_or_none", "all_or_none"), "best"] == 2
 
 
 def test_five_parameters_are_fitted():
@@ -56,6 +55,21 @@ def test_five_parameters_are_fitted():
     table = results.predictions
     line = np.linalg.lstsq(np.vander(table["normative"] - 0.5, 5), table["mean"])[1].item()
     assert results.group.loc["polynomial", "rmse"] == pytest.approx(np.sqrt(line / 81), abs=1e-6)
+
+
+def first_row_only(joint, queries, weight):
+    return shrinkage(joint, queries, weight[0, 0])
+
+
+def test_a_sweep_refuses_a_model_that_ignores_its_rows():
+    model = Model("mine", "network", first_row_only, [Parameter("weight")])
+    with pytest.raises(InputError, match="ignores the rows"):
+        CHAIN.predict("X2 | Y=1", model=model, weight=[0.2, 0.8])
+
+
+@pytest.mark.parametrize(("low", "high", "middle"), [(1e-4, 1e-2, 1e-3), (2, 32, 8), (0, 0.011, 0.001), (0, 11, 1)])
+def test_geometric_spacing_does_not_depend_on_the_unit(low, high, middle):
+    assert Parameter("x", low, high, geometric=True).spread([0, 0.5, 1]) == pytest.approx([low, middle, high])
 
 
 def with_a_hole(joint, queries, weight):
@@ -74,6 +88,7 @@ def with_a_hole(joint, queries, weight):
         (lambda: Model("mine", "network", shrinkage, [Parameter("weight", 1, 0)]), "low below high"),
         (lambda: Model("mine", "network", shrinkage, [Parameter("weight", 0, 9)]), "outside 0 to 1"),
         (lambda: Model("mine", "network", with_a_hole, [Parameter("weight")]), "predicts NaN at weight = 0.7"),
+        (lambda: Model("mine", "network", first_row_only, [Parameter("weight")]), "ignores the rows"),
         (lambda: Model("mine", "network", lambda joint, queries: joint), "by 27 items"),
     ],
 )

@@ -2,43 +2,46 @@ import runpy
 
 import pandas as pd
 import pytest
-from statsmodels.stats.power import TTestIndPower
+from statsmodels.stats.power import TTestIndPower, TTestPower
 
-from analysis import InputError, fit, load_study
-from workbench.fitting.planning import Plan
-from workbench.fitting.simulation import People
-from analysis import DATA
+from analysis import DATA, InputError, Plan, fit, load_study
+from workbench.fitting.planning import check_simulations
 from workbench.reading.study import study_from
 
 EXAMPLE = load_study(DATA / "examples/network.toml")
 
 
-def test_a_clear_design_recovers_models_and_parameters():
-    plan = Plan(EXAMPLE, models=["normative", "uncertainty", "shrinkage"])
-    recovery = plan.recover(participants=30, noise=0.04, experiments=4)
-    assert recovery.shares("worse").to_numpy().diagonal().tolist() == [0] * 3
-    assert recovery.confusion.to_numpy().diagonal()[1:].tolist() == [1, 1]
-    assert recovery.summary()["rmse"].max() < 0.05
+def test_a_clear_design_recovers_its_models():
+    counts = Plan(EXAMPLE, models=["uncertainty", "mutation_sampler"], noise=0.04).recover(30, 3)
+    assert [counts["best"][model, model] for model in ("uncertainty", "mutation_sampler")] == [3, 3]
 
 
-def test_power_grows_as_a_t_tests_does():
-    plan, people = Plan(EXAMPLE), People(noise=0.03, spread=0.1, lapses=0)
-    power = plan.power_for_change("shrinkage", "weight", 0.06, [12, 60], 60, people)
-    # With so little noise each person's weight is all but known.
-    expected = [TTestIndPower().power(0.6, size, 0.05) for size in (12, 60)]
-    assert power["power"].tolist() == pytest.approx(expected, abs=0.15)
-    within = plan.power_for_change("shrinkage", "weight", 0.06, [12], 60, people, within=True)
-    assert within["power"][0] > power["power"][0]
-    telling = plan.power_to_tell("uncertainty", "shrinkage", [2, 40], 6, people)["power"]
-    assert telling[0] < telling[1] == 1
+@pytest.mark.parametrize(("within", "test"), [(False, TTestIndPower), (True, TTestPower)])
+def test_with_little_noise_the_sample_size_is_a_t_tests(within, test):
+    options = {"noise": 0.01, "spread": 0.1, "lapses": 0, "change": 0.05, "within_subjects": within}
+    as_rated, in_both = Plan(EXAMPLE, true_model="shrinkage", **options).people_for_change()
+    # Each person's weight is all but known. Within subjects, a correlation of .5 leaves differences the same SD.
+    assert as_rated.people == pytest.approx(test().solve_power(0.5, power=0.8, alpha=0.05), rel=0.1)
+    assert in_both.people is None  # a change in shrinkage is a change in the use of the scale
+
+
+def test_the_sample_size_is_stable_and_gives_its_power():
+    plans = [Plan(EXAMPLE, seed, ["uncertainty", "shrinkage"], noise=0.1) for seed in range(3)]
+    sizes = [plan.people_to_tell().people for plan in plans]
+    assert max(sizes) <= 1.15 * min(sizes)
+    assert 0.65 <= plans[0].recover(sizes[0], 40)["worse"]["uncertainty", "shrinkage"] / 40 <= 0.95
+
+
+def test_no_sample_rules_out_a_model_that_contains_the_true_one():
+    assert Plan(EXAMPLE, true_model="normative", rival="uncertainty").people_to_tell().people is None
 
 
 def test_strength_and_prevention_can_be_planned():
-    plan = Plan(study_from({"scale": [0, 100], "question": "strength", "direction": "preventive"}))
+    plan = Plan(study_from({"scale": [0, 100], "question": "strength", "direction": "preventive"}), noise=0.05)
     table = plan.predictions()
     assert (table["n11"] < table["n01"]).all()
     assert table["cheng_power"].tolist() == pytest.approx((1 - table["n11"] / table["n01"]).tolist())
-    assert fit(plan.study, plan.simulate("delta_p", 20, 0.05), resamples=0).best == "delta_p"
+    assert fit(plan.study, plan.simulate("delta_p", 20)).best == "delta_p"
 
 
 def test_marginals_tell_nothing_and_clashing_evidence_tells_most():
@@ -58,8 +61,22 @@ def test_the_examples_are_what_their_script_simulates(name):
     pd.testing.assert_frame_equal(pd.read_csv(DATA / f"examples/{name}.csv"), simulated, check_dtype=False)
 
 
-def test_bad_settings_are_named():
-    with pytest.raises(InputError, match="noise must lie between 0 and 1"):
-        Plan(EXAMPLE).recover(40, 15, 10)
-    with pytest.raises(InputError, match="participants must be a whole number"):
-        Plan(EXAMPLE).recover(0, 0.1, 10)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"noise": 15}, "noise must lie between 0 and 1"),
+        ({"rival": "shrinkge"}, "Did you mean 'shrinkage'"),
+        ({"rival": "uncertainty"}, "named twice"),
+        ({"parameter": "beta"}, "unknown parameter of uncertainty"),
+        ({"change": 1.5}, "out of its range"),
+        ({"values": {"ph": 0.5}}, "Did you mean 'p_h'"),
+    ],
+)
+def test_bad_settings_are_named_before_anything_is_simulated(options, message):
+    with pytest.raises(InputError, match=message):
+        Plan(EXAMPLE, **options)
+
+
+def test_sizes_must_be_a_list():
+    with pytest.raises(InputError, match="sizes must be a list"):
+        check_simulations(40, 40, 0)

@@ -134,7 +134,7 @@ def test_an_id_in_two_files(read):
     files = {"a.csv": HEADER + "p,Y,20", "b.csv": HEADER + "P,Y,40"}
     with pytest.raises(InputError, match=r"'p' in a\.csv recurs as 'P' in b\.csv"):
         read(files)
-    assert answers(read(files, 'repeated_ids = "same person"')) == {("p", "Y"): 0.3}
+    assert answers(read(files, 'repeated_ids = "same person"\naverage_repeats = true')) == {("p", "Y"): 0.3}
     assert answers(read(files, 'repeated_ids = "different people"')) == {
         ("p (a.csv)", "Y"): 0.2,
         ("P (b.csv)", "Y"): 0.4,
@@ -143,7 +143,9 @@ def test_an_id_in_two_files(read):
 
 def test_the_receipt_accounts_for_every_row(read):
     rows = "a,Y,50,test\na,Y,70,TEST\na,X1,,test\nb,Y,-99,test\nc,Y,10,practice\nd,X1,50,test\nd,,,test"
-    data = read("participant,query,rating,block\n" + rows, 'missing = [-99]\n[keep]\nblock = "test"')
+    data = read(
+        "participant,query,rating,block\n" + rows, 'average_repeats = true\nmissing = [-99]\n[keep]\nblock = "test"'
+    )
     lines = data.receipt.lines
     assert lines["Rows read"] == 7 == lines["Answers used"] + sum(v for k, v in lines.items() if "Rows left out" in k)
     assert (lines["Answers that repeat one of the same person's"], lines["Answers at the midpoint"]) == (1, "66.7%")
@@ -170,12 +172,13 @@ def test_the_bottom_quarter_can_be_confirmed(read):
         (HEADER + "a,Y,50\n" * 700 + "b,Z,5", "", "row 702: .*unknown variable 'Z'"),
         (HEADER + "a,Y,0.7\nb,Y,1", "", "bottom quarter"),
         (HEADER + "a,Y,high", "", "row 2: the rating 'high' is not a number"),
+        (HEADER + "a,Y,50,", "", "row 2 has more cells than the header"),
         (HEADER + "a,Y,50,5", "", "row 2 has more cells than the header"),
         (HEADER + 'a,Y,50\nb,"Y,50\nc,Y,50', "", "row 3 has a stray or unclosed quote"),
         (HEADER + "a,Y,50\n,X1,50", "", "row 3: the participant is blank"),
         (HEADER + "a,Y,50\na,,50", "", "row 3: there is a rating but no question"),
         ("participant,query,ratings\na,Y,50", "", "'rating'. Did you mean 'ratings'"),
-        ("participant,query,rating,Rating\na,Y,50,60", "", "two columns are headed"),
+        ("participant,query,rating,Rating\na,Y,50,60", "", "two columns or fields are named"),
         ("subject,query,rating\na,Y,50\na,X1,50\nb,Y,50", "", "row 4: there is no participant column"),
         ("subject,query,rating\na,Y,50\nb,Y,60", "", "one_person_per_file = true"),
         ("Q1,age\n50,20\n60,30", '[items]\nQ1 = "Y"', "no participant column, and the file has several rows"),

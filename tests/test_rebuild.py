@@ -11,9 +11,9 @@ import nbformat
 import psutil
 import pytest
 
-from analysis import InputError
-from workbench.locations import ROOT
-from workbench.rebuild.parameters import Notebook, assign_parameters
+from analysis import ROOT, InputError
+from analysis.writing import digest
+from workbench.rebuild.notebooks import Notebook, assign_parameters
 
 PARAMETERS = 'label = "x"\nflag = True\nrate = 0.5\ncount = 1\nscale = [0, 100]\noutput_dir = ""'
 SAVE = """
@@ -21,7 +21,7 @@ import json, pathlib, sys
 folder = pathlib.Path(output_dir)
 folder.mkdir(parents=True)
 (folder / "NAME.png").write_text(repr([label, flag, rate, scale, sys.executable]))
-(folder / "captions.json").write_text(json.dumps({"NAME": {"kind": "figure", "caption": "A figure."}}))
+(folder / "captions.json").write_text(json.dumps({"NAME": {"kind": "figure", "title": "One", "caption": "A figure."}}))
 6 * 7
 """
 
@@ -97,7 +97,7 @@ def test_output_touches_nothing_else(project):
     rebuild(project, "--output", "elsewhere")
     assert published(project) == before and not (project / "results").exists()
     assert sorted(path.name for path in (project / "elsewhere").iterdir()) == ["figures", "notebooks"]
-    assert "would overwrite" in rebuild(project, "--output", ".", "-p", "rate", "1", status=2)
+    assert "Choose another output folder" in rebuild(project, "--output", ".", "-p", "rate", "1", status=2)
 
 
 @pytest.mark.parametrize(
@@ -136,10 +136,11 @@ def test_an_interruption_leaves_no_kernel_and_no_change(project, interruption):
 
 
 def test_a_rebuild_removes_only_what_it_recorded(project):
-    write_notebook(project / "notebooks/one.ipynb", saves="paper_figure2")
+    write_notebook(project / "notebooks/02_meder_2009.ipynb", saves="paper_figure2")
     rebuild(project)
+    assert (project / "figures/paper_figure2.png").exists()
     (mine := project / "figures/paper_figure2.tex").write_text("mine")
-    write_notebook(project / "notebooks/one.ipynb", saves="renamed")
+    write_notebook(project / "notebooks/02_meder_2009.ipynb", saves="renamed")
     rebuild(project)
     assert mine.read_text() == "mine" and not (project / "figures/paper_figure2.png").exists()
 
@@ -180,6 +181,61 @@ def test_a_notebook_can_import_from_the_working_folder(project):
     write_notebook(project / "notebooks/two.ipynb", "import helper; assert helper.ANSWER == 42")
     command = [sys.executable, "-m", "analysis", "rebuild", "two"]
     assert subprocess.run(command, cwd=elsewhere, env=os.environ | {"PYTHONPATH": str(project)}).returncode == 0
+
+
+def test_only_notebooks_that_opt_in_are_run(project):
+    scratch = write_notebook(project / "notebooks/Untitled.ipynb", parameters="x = 1 + 1")
+    (project / "notebooks/Broken.ipynb").write_text("not JSON")
+    before = scratch.read_bytes()
+    assert "Rebuilt 2 notebook(s)" in rebuild(project)
+    assert scratch.read_bytes() == before
+
+
+@pytest.mark.parametrize("where", ["mine.csv", "data/mine.csv", "data/bundled.csv"])
+def test_what_is_made_from_other_data_is_never_published(project, where):
+    (project / "data").mkdir()
+    (project / "data/bundled.sha256").write_text(f"{digest(b'public')}  bundled.csv\n")
+    (project / "data/bundled.csv").write_text("public")
+    cell = "text = pathlib.Path({!r}).read_text(); (folder / 'ids.csv').write_text(text); text"
+    write_notebook(project / "notebooks/two.ipynb", cell.format("data/bundled.csv"))
+    rebuild(project)
+    assert (project / "figures/two/ids.csv").read_text() == "public"
+    (project / where).write_text("SECRET")
+    write_notebook(project / "notebooks/two.ipynb", cell.format(where))
+    assert "Only bundled data" in rebuild(project)
+    assert not any(b"SECRET" in content for content in published(project).values())
+    assert (project / "figures/two/ids.csv").read_text() == "public"
+    assert (project / "results/rebuild/figures/two/ids.csv").read_text() == "SECRET"
+
+
+def test_a_users_startup_files_are_not_run(project):
+    (startup := project / "ipython/profile_default/startup").mkdir(parents=True)
+    (startup / "go.py").write_text("import os; os.chdir('/')")
+    write_notebook(project / "notebooks/two.ipynb", "assert pathlib.Path('notebooks/two.ipynb').exists()")
+    rebuild(
+        project,
+        "two",
+        env=os.environ | {"IPYTHONDIR": str(project / "ipython"), "PYTHONSTARTUP": str(startup / "go.py")},
+    )
+
+
+def test_an_edited_output_is_the_users(project):
+    rebuild(project, "one", "--output", "mine")
+    rebuild(project, "one", "--output", "mine", "-p", "rate", "1")
+    (project / "mine/figures/one/one.png").write_text("edited")
+    assert "was changed since we wrote it" in rebuild(project, "one", "--output", "mine", status=2)
+    assert (project / "mine/figures/one/one.png").read_text() == "edited"
+
+
+def test_damage_to_the_published_figures_is_named_and_a_full_build_mends_it(project):
+    rebuild(project)
+    whole = published(project)
+    (project / "figures/captions.json").write_text("[1")
+    assert "captions.json is damaged" in rebuild(project, "one", status=2)
+    (project / "figures/two/two.png").unlink()
+    assert "two.png is missing" in rebuild(project, "one", status=2)
+    rebuild(project)
+    assert published(project) == whole
 
 
 def test_a_parameter_goes_only_to_notebooks_that_declare_it(tmp_path):

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,9 +7,8 @@ import pandas as pd
 import pytest
 from conftest import CHAIN
 
-from analysis import InputError, fit, load_study, write_report
-from workbench.locations import DATA, NOTEBOOKS, locate
-from workbench.report import tables
+from analysis import DATA, ROOT, InputError, fit, load_study, to_latex, typesetting, write_report
+from workbench.paths import locate
 
 AWKWARD = r"=<b>$\bad{$ 50% a_b|c"
 
@@ -31,12 +31,12 @@ def test_users_text_stays_text_and_unnamed_columns_stay_out(read, tmp_path):
     assert page.count("<img") == page.count('src="data:image/png') >= 3
     assert pd.read_csv(folder / "participant_fits.csv", dtype=str)["participant"].tolist() == ["007", "'" + AWKWARD]
     escaped = r"=\textless{}b\textgreater{}\$\textbackslash{}bad\{\$ 50\% a\_b\textbar{}c"
-    assert escaped in (folder / "participant_fits.tex").read_text(encoding="utf-8")
+    assert escaped in to_latex(rows, AWKWARD)
 
 
 def test_negative_numbers_are_not_mistaken_for_formulas():
     table = pd.DataFrame({"text": ["-0.25", "-1+cmd", "@x", None], "number": [-0.25, -1e-17, 2, None]})
-    assert tables.to_csv(table).splitlines()[1:] == ["-0.25,-0.25", "'-1+cmd,0", "'@x,2", ","]
+    assert typesetting.to_csv(table).splitlines()[1:] == ["-0.25,-0.25", "'-1+cmd,0", "'@x,2", ","]
 
 
 def test_nothing_in_the_output_folder_is_overwritten(tmp_path):
@@ -53,7 +53,8 @@ def test_the_command_writes_a_report_once(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "Participants: 24" in done.stdout and "never answered" not in done.stdout
     assert "simulated judgments, not people" in (output / "report.html").read_text(encoding="utf-8")
-    assert len(pd.read_csv(output / "participant_fits.csv")) == 24 * 4
+    assert len(pd.read_csv(output / "participant_fits.csv")) == 24 * 5
+    assert {file.suffix for file in output.iterdir()} == {".html", ".csv", ".png"}
     assert len(pd.read_csv(output / "anova.csv")) == 6
     again = command("fit", DATA / "examples/tables.toml", "--output", output, cwd=tmp_path)
     assert again.returncode == 2 and "will not be overwritten" in again.stderr
@@ -80,15 +81,13 @@ def test_what_is_mailed_names_no_person_file_or_folder(tmp_path):
     (study := folder.parent / "study.toml").write_text(f'scale = [0, 100]\nexclude = ["5f3a9prolific"]\n{CHAIN}')
     done = command("fit", study, *folder.iterdir(), "--output", tmp_path / "out", "--resamples", 0, cwd=tmp_path)
     assert done.returncode == 0 and "dropout77.csv" in done.stdout, done.stderr
-    for name in ("report.html", "fit.ipynb"):
-        text = (tmp_path / "out" / name).read_text(encoding="utf-8")
-        assert not [word for word in ("example.org", "prolific", "dropout77", "secret_lab", "tmp/") if word in text]
-    assert 'href=\\"report.html\\"' in text
+    text = re.sub("base64,[^>]*", "", (tmp_path / "out/report.html").read_text(encoding="utf-8"))
+    assert not [word for word in ("example.org", "prolific", "dropout77", "secret_lab", "tmp/") if word in text]
     assert set(pd.read_csv(tmp_path / "out/left_out.csv")["participant"]) == {"5f3a9prolific", "cy@example.org"}
     assert "dropout77.csv" in (tmp_path / "out/receipt.csv").read_text()
 
 
-@pytest.mark.parametrize("name", ["comparison.tex", "item_means_3.png", "fit.ipynb"])
+@pytest.mark.parametrize("name", ["comparison.csv", "report.html"])
 def test_a_clash_is_found_before_the_data_are_read(tmp_path, name):
     (tmp_path / name).write_text("mine")
     (tmp_path / "bad.csv").write_text("not data")
@@ -106,8 +105,18 @@ def test_saved_results_state_unusual_settings(tmp_path):
 
 
 def test_a_missing_file_gets_the_folder_and_the_nearest_name(monkeypatch):
-    monkeypatch.chdir(NOTEBOOKS)
+    monkeypatch.chdir(ROOT / "notebooks")
     assert locate("data/examples/tables.toml").samefile(DATA / "examples/tables.toml")
     with pytest.raises(InputError, match=r"no 'table.toml' in .*examples\. Did you mean 'tables.toml'") as refusal:
         locate("data/examples/table.toml")
     assert len(refusal.value._render_traceback_()) == 1
+    with pytest.raises(InputError, match=r"Did you mean 'README.md'"):
+        locate("README.dm")
+
+
+def test_of_two_fits_into_one_folder_only_one_succeeds(tmp_path):
+    program = Path(sys.executable).with_name("causal-reasoning")
+    studies = {name: DATA / f"{name}.toml" for name in ("meder_2009", "kolvoort_2022")}
+    runs = {name: subprocess.Popen([program, "fit", study, "--output", tmp_path]) for name, study in studies.items()}
+    (winner,) = [name for name, run in runs.items() if run.wait() == 0]
+    assert load_study(studies[winner]).credit in pd.read_csv(tmp_path / "comparison.csv")["source"][0]

@@ -1,6 +1,5 @@
 """What is committed agrees with what the code gives now."""
 
-import ast
 import re
 import subprocess
 import sys
@@ -11,8 +10,12 @@ import pandas as pd
 import pytest
 import yaml
 
-from workbench.locations import FIGURES, NOTEBOOKS, ROOT
+from analysis import DATA, ROOT
+from analysis.writing import FIGURES, digest
+from workbench.report.sentences import interval
 
+NOTEBOOKS = ROOT / "notebooks"
+PICTURE = re.compile(r"base64,[\w+/=]*")
 NUMBER = re.compile(r"-?\d*\.?\d+(?:e[+-]?\d+)?")
 
 
@@ -27,18 +30,17 @@ def assert_same_numbers(fresh, committed, where):
 
 def prose(path):
     outputs = [output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", ())]
-    return "\n".join(o.get("text") or o.data.get("text/markdown") or o.data["text/plain"] for o in outputs)
+    return PICTURE.sub("", "\n".join(o.get("text") or "\n".join(o.data.values()) for o in outputs))
 
 
 def test_committed_numbers_are_current(tmp_path):
     subprocess.run([sys.executable, "-m", "analysis", "rebuild", "--output", tmp_path], cwd=tmp_path, check=True)
     made = sorted(file.relative_to(tmp_path / "figures") for file in (tmp_path / "figures").rglob("[!.]*.*"))
     assert made == sorted(file.relative_to(FIGURES) for file in FIGURES.rglob("[!.]*.*") if ".ipynb_" not in str(file))
-    for name in (name for name in made if name.suffix == ".csv"):
-        assert_same_numbers(
-            *((folder / name).read_text(encoding="utf-8") for folder in (tmp_path / "figures", FIGURES)), name
-        )
-    for path in NOTEBOOKS.glob("*.ipynb"):
+    for name in (name for name in made if name.suffix not in (".png", ".pdf")):
+        texts = [(folder / name).read_text(encoding="utf-8") for folder in (tmp_path / "figures", FIGURES)]
+        assert_same_numbers(*(PICTURE.sub("", text) for text in texts), name)
+    for path in NOTEBOOKS.glob("0*.ipynb"):
         assert_same_numbers(prose(tmp_path / "notebooks" / path.name), prose(path), path.name)
 
 
@@ -48,7 +50,7 @@ def test_a_changed_number_counts_as_stale(fresh, committed):
         assert_same_numbers(f"rmse,{fresh}", f"rmse,{committed}", "a table")
 
 
-@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("0*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_are_saved_run_and_clean(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
@@ -59,41 +61,43 @@ def test_notebooks_are_saved_run_and_clean(path):
 
 def test_the_readme_quotes_the_committed_results():
     readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
-    fits = pd.read_csv(FIGURES / "01_marchant_2023/marchant_fits.csv").set_index("model")
-    scores = pd.read_csv(FIGURES / "04_network_contest/scoreboard.csv")
-    verdicts = scores.pivot(index="data", columns="model", values="verdict")
-    networks, claims = verdicts.dropna(subset="uncertainty"), pd.read_csv(FIGURES / "claims.csv")
-    tested = claims.groupby(["kind", "status"]).size()
-    duels = pd.read_csv(FIGURES / "05_table_contest/structure_duels.csv")["gap"]
+    ours = pd.read_csv(FIGURES / "01_marchant_2023/marchant_reading_bounds.csv").set_index("statistic")["value"]
+    claims = pd.read_csv(FIGURES / "claims.csv")
+    networks, tables = (
+        pd.read_csv(FIGURES / f"{name}_contest/second_looks.csv").groupby("data", sort=False).last()
+        for name in ("04_network", "05_table")
+    )
     phrases = [
-        f"Pr(H) = {fits['p_h']['uncertainty']:.2f}, with RMSE {fits['rmse']['uncertainty']:.4f} against the normative "
-        f"model's {fits['rmse']['normative']:.4f}",
-        f"{tested['recomputed statistic', 'reproduced']} recomputed statistics and "
-        f"{tested['model prediction', 'reproduced']} model predictions are reproduced",
-        f"{tested['recomputed statistic', 'consistent']} more statistics are consistent",
+        f"trust of {ours['Pr(H)']:.2f}",
+        f"{ours['RMSE, normative']:.4f} to {ours['RMSE, uncertainty']:.4f}",
         f"{claims['status'].eq('needs raw data').sum()} claims need raw data",
-        f"{claims['status'].eq('not checkable').sum()} cannot be checked",
-        f"are best or tied on all {len(networks)} network data sets",
-        f"normative model is worse on {networks['normative'].eq('worse').sum()}",
-        f"three by {duels[0]}",
-        f"naive Bayes by {duels[2]}",
-        f"shrink towards the middle: {duels[3]}",
+        *(interval(*row[["behind", "low", "high"]]) for row in (networks.iloc[0], *tables.iloc[[0, 2, 3]].iloc)),
     ]
     assert [phrase for phrase in phrases if phrase not in readme] == []
-    assert not networks[["uncertainty", "bayesian_mutation_sampler"]].eq("worse").any(axis=None)
+    verdicts = pd.read_csv(FIGURES / "04_network_contest/network_scores.csv").query("verdict != 'no verdict'")
+    leaders = verdicts[verdicts["model"].isin(["uncertainty", "shrinkage", "bayesian_mutation_sampler"])]
+    assert verdicts["data"].nunique() == 5 and set(leaders["verdict"]) <= {"best", "tied"}
     assert "differs" not in set(claims["status"])
 
 
-def test_imports_point_one_way():
-    layers = ["models", "tasks", "studies", "fitting", "reporting", "papers", "running"]
-    for path in (ROOT / "analysis").rglob("*.py"):
-        own = path.relative_to(ROOT / "analysis").parts[0]
-        allowed = layers[: layers.index(own) + 1] if own in layers else layers if own.startswith("__") else layers[:1]
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom | ast.Import):
-                names = [f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".") for alias in node.names]
-                used = {name[1] for name in names if name[0] == "analysis" and name[1] in layers}
-                assert used <= set(allowed), f"{path.name} imports {used}"
+def test_analysis_is_small_and_needs_the_workbench_only_for_raw_data():
+    files = list((ROOT / "analysis").rglob("*.py"))
+    assert len(files) <= 20
+    importers = {
+        file.name for file in files if re.search(r"^\s*(from|import) workbench", file.read_text("utf-8"), re.M)
+    }
+    assert importers == {"__main__.py", "marchant.py"}
+
+
+def test_the_checksums_are_those_of_the_bundled_data():
+    lines = [line.split() for line in (DATA / "bundled.sha256").read_text().splitlines()]
+    assert [name for checksum, name in lines if digest((DATA / name).read_bytes()) != checksum] == []
+
+
+def test_the_gallerys_contents_lead_to_anchors():
+    page = (FIGURES / "README.md").read_text(encoding="utf-8")
+    targets = re.findall(r"\]\(#([^)]+)\)", page)
+    assert targets and [target for target in targets if page.count(f'<a id="{target}"></a>') != 1] == []
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import InputError, fit, load_study, read_judgments, structure_induction
-from analysis import DATA
-from workbench.papers import explorer
+from analysis import DATA, InputError, Model, fit, load_study, read_judgments, structure_induction, write_report
+from workbench import explorer
 
 POOLED = load_study(DATA / "causal_strength.toml").changed(columns={})
 LOWERS = "participant,n11,n10,n01,n00,question,rating\na,2,6,6,2,strength,60"
@@ -16,8 +15,10 @@ def test_correlations_match_those_that_came_with_the_data():
     everything = fit(POOLED, models=["delta_p", "causal_power", "two_structures"]).group
     assert everything["n"].tolist() == [78] * 3
     assert everything["r"].tolist() == pytest.approx([0.861, 0.928, 0.925], abs=5e-4)
-    results = fit(POOLED)
-    assert results.group["n"].tolist() == [76] * 5
+    by_default = fit(POOLED)
+    assert by_default.group["n"].tolist() == [78] * 5 and "cheng_power model was left out" in by_default.notes[0]
+    results = fit(POOLED, models=["delta_p", "cheng_power"])
+    assert results.group["n"].tolist() == [76] * 2
     assert results.group.loc["cheng_power", "r"] == pytest.approx(0.880, abs=5e-4)
     assert len(results.notes) == 1 and "undefined for 2 of the 78" in results.notes[0]
     assert results.comparison["questions"][0] == 76 - 24  # a table that recurs is one question
@@ -67,6 +68,27 @@ def test_the_explorer_shows_people_only_for_the_same_proportions():
 def test_the_explorer_keeps_its_picture_at_the_ends(structure, end):
     data = read_judgments(DATA / "kolvoort_2022_readings.toml")
     for p_h in (0.6, 1):
-        table = explorer.network_view(data, structure, p_h, **explorer.taught(data, structure) | end).numbers
+        table = explorer.network_view(data, structure, p_h, **explorer.taught(structure) | end).numbers
         assert p_h == 1 or np.isfinite(table["uncertainty"]).all()
     pd.testing.assert_series_equal(table["uncertainty"], table["normative"], check_names=False)
+
+
+def test_every_count_is_of_what_was_fitted(read, tmp_path):
+    rows = ["a,8,0,8,0,40", "b,6,2,2,6,70", "c,4,4,2,6,50", "d,8,0,2,6,90"]
+    data = read("participant,n11,n10,n01,n00,rating\n" + "\n".join(rows), 'question = "strength"', "")
+    for models, people in (([], 4), (["cheng_power", "delta_p"], 3)):
+        page = write_report(fit(data, models=models), tmp_path / str(people)).folder / "report.html"
+        assert f"{people} ratings from {people} participant" in page.read_text(encoding="utf-8")
+
+
+def test_a_two_way_scale_is_refused_unless_the_models_are_ones_own(read):
+    data = read(LOWERS.replace("60", "-60"), 'direction = "preventive"\nconfirm_scale = true', "", "[-100, 100]")
+    with pytest.raises(InputError, match="seems to run two ways"):
+        fit(data)
+    signed = Model("signed", "table", lambda tables: np.full(tables.size, 0.2))
+    assert fit(data, models=[signed, "constant"]).group.loc["signed", "rmse"] == pytest.approx(0)
+
+
+def test_a_dict_of_four_numbers_is_one_table():
+    counts = {"n11": 6, "n10": 14, "n01": 2, "n00": 18}
+    pd.testing.assert_frame_equal(structure_induction(counts), structure_induction([6, 14, 2, 18]))

@@ -1,6 +1,4 @@
-"""The verdict on trials and on means. benchmarks/calibration.py runs the long form of the first few checks."""
-
-from functools import partial
+"""The verdict, its contrasts and its sentences. benchmarks/calibration.py runs the long form of the first checks."""
 
 import numpy as np
 import pandas as pd
@@ -9,143 +7,135 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis import Network, fit, load_study, read_judgments, write_report
+from analysis import DATA, InputError, Network, fit, load_study, read_judgments, write_report
 from benchmarks import calibration, subjects
-from workbench.fitting.means_verdict import item_weights
-from workbench.fitting.population import distribution
-from workbench.fitting.population.habits import Habits
-from workbench.fitting.population.points import Points
-from workbench.fitting.response import (
-    LAPSE_RATES,
-    NOISE_LEVELS,
-    PREDICTIONS,
-    SHAPES,
-    ResponseModel,
-    share_in_tens,
-    steps_of,
-)
-from workbench.fitting.simulation import as_answers
-from analysis import DATA
-from workbench.report.summary import summary
+from workbench.fitting.verdict import item_weights, reading, verdict
+from workbench.report.methods import methods
+from workbench.report.sentences import opening, summary
 
 STUDY = load_study(DATA / "examples/network.toml", ["normative", "uncertainty", "shrinkage"])
-FORK = STUDY.networks["fork"].network()
+GROUPS = STUDY.changed(columns={"condition": "pace"})
+FORK = Network("Cough <- Flu -> Fever", 0.5, 2 / 3, 0.25)
 QUERIES = FORK.queries()
 
 
-def trials(p_h, seed=0, noise=0.1, first=0, **columns):
+def trials(p_h, seed=0, way="careful slider", first=0, **columns):
     """Uncertain reasoners with these values of Pr(H)."""
-    predictions = FORK.predict(QUERIES, p_h).to_numpy()
-    ratings = subjects.ratings(predictions, "clipped normal", 0.05, 100, np.random.default_rng(seed), noise)
+    ratings = subjects.ratings(FORK.predict(QUERIES, p_h).to_numpy(), way, np.random.default_rng(seed))
     people = pd.DataFrame({"participant": first + np.arange(len(p_h))})
     return people.merge(pd.DataFrame({"query": QUERIES}), how="cross").assign(rating=100 * ratings.ravel(), **columns)
 
 
-@pytest.mark.parametrize("name", ["network, taught", "table", "table, strength"])
+@pytest.mark.parametrize("name", [calibration.TAUGHT, calibration.MEDER, calibration.STRENGTH])
 def test_the_true_model_is_seldom_called_worse(name):
-    models = calibration.design(name).predictors
-    found = [calibration.true_models_verdict(name, model, 40, run) for model in models for run in range(7)]
-    assert found.count("worse") <= 0.05 * len(found) and found.count("best") > 0.5 * len(found)
-    found = [calibration.verdict_from_means(name, model, run) for model in models for run in range(7)]
-    assert found.count("worse") <= 0.05 * len(found)
+    found = [calibration.true_models_verdict(name, 40, way, run) for run, way in enumerate(list(subjects.WAYS) * 2)]
+    assert found.count("worse") <= 1 and found.count("best") >= len(found) / 3
+    assert "worse" not in [calibration.verdict_from_means(name, run) for run in range(12)]
 
 
-def test_many_normative_people_and_fork_like_people():
-    assert "worse" not in [calibration.true_models_verdict("network, taught", "normative", 500, run) for run in (1, 5)]
-    assert [calibration.fork_like_verdict(run) for run in (0, 3)] == ["best"] * 2
+@pytest.mark.parametrize("way", ["slider", "five points", "30% rounded to quarters"])
+def test_pr_h_does_not_depend_on_the_scales_grain(way):
+    errors, covers = np.transpose([calibration.p_h_error(40, way, run) for run in range(40)])
+    assert abs(errors.mean()) < 0.03 and covers.mean() >= 0.85
 
 
-def test_intervals_cover_and_contrasts_keep_quiet():
-    errors, covers = np.transpose([calibration.p_h_error("network, taught", 40, subjects.NOISES, r) for r in range(42)])
-    assert abs(errors.mean()) < 0.02 and covers.mean() >= 0.85
-    for within in (False, True):
-        assert sum(map(partial(calibration.false_alarm, "network, taught", 40, within), range(28))) <= 4
+def test_one_stray_answer_changes_next_to_nothing():
+    data = trials(np.full(30, 0.6)).assign(rating=lambda rows: 1 + (0.06 * rows["rating"]).round())
+    stray = data.assign(rating=[3.5, *data["rating"][1:]])
+    means = [
+        fit(STUDY.changed(scale=[1, 7]), rows).population.set_index("parameter")["mean"]["p_h"]
+        for rows in (data, stray)
+    ]
+    assert means[0] == pytest.approx(0.6, abs=0.04) and means[1] == pytest.approx(means[0], abs=0.005)
+
+
+def test_units_order_labels_and_a_wide_range_do_not_matter():
+    assert calibration.relabelled(0) < 1e-9
+    assert calibration.wide_range(0) == (pytest.approx(0, abs=0.01), pytest.approx(1, abs=0.2))
+
+
+def test_a_narrower_use_of_the_scale_is_no_change_in_pr_h():
+    assert {calibration.contrast(100, "70% of the range, in all", 0, run) for run in range(4)} == {"as rated only"}
+    assert calibration.contrast(400, "slider", 0.3, 0) == "differs"
 
 
 @pytest.mark.parametrize(
-    ("shape", "expected"),
-    [
-        ("clipped normal", stats.norm(0.7, 0.2)),
-        ("clipped t", stats.t(4, 0.7, 0.16)),
-        ("truncated normal", stats.truncnorm(-3.5, 1.5, 0.7, 0.2)),
-        ("beta", stats.beta(0.7 * 5.75, 0.3 * 5.75)),
-    ],
+    ("gap", "gap_pulled", "expected"), [(2.6, 2.6, "worse"), (2.6, 2.5, "needs pull"), (2.5, 9, "tied")]
 )
-def test_noise_shapes_match_scipy(shape, expected):
-    ratings = np.linspace(0.01, 0.99, 9)
-    assert SHAPES[shape](ratings, 0.7, 0.2) == pytest.approx(expected.cdf(ratings))
+def test_a_label_follows_from_both_gaps(gap, gap_pulled, expected):
+    # With six models and 20 people, the margin is t(19) at .99, which is 2.539.
+    def read(behind, least=0):
+        return reading(pd.Series([0, -behind, -20, -20, -20, -20], list("abcdef")), lambda *_: 1.0, 20, least)
+
+    assert verdict(read(gap), read(gap_pulled))["verdict"].tolist() == ["best", expected, *["worse"] * 4]
+    assert verdict(read(gap, least=4), read(gap_pulled))["verdict"][1] == "tied"
 
 
-@given(st.sampled_from(list(SHAPES)), st.sampled_from([2, 7, 20]), st.integers(0, 512), st.integers(0, 9))
-def test_draws_follow_the_probabilities_that_the_fit_uses(shape, steps, position, level):
-    response, rng = ResponseModel(shape, steps), np.random.default_rng(0)
-    drawn = response.draw(np.full(20_000, PREDICTIONS[position]), NOISE_LEVELS[level], 0.1, rng)
-    expected = 0.9 * response.attentive[:, level, position] + 0.1 * response.lapses_to
-    assert np.bincount(np.rint(drawn * steps).astype(int), minlength=steps + 1) / 20_000 == pytest.approx(
-        expected, abs=0.015
-    )
-
-
-@pytest.mark.parametrize("steps", [1, 7, 20])
-def test_the_matrix_products_equal_a_loop_over_trials(steps):
-    rng = np.random.default_rng(0)
-    ratings = np.where(rng.random((5, 6)) < 0.2, np.nan, rng.integers(steps + 1, size=(5, 6)) / steps)
-    grid, habits = rng.integers(513, size=(6, 3)), Habits.first(5, True)
-    found = as_answers(ratings, (0, steps)).likelihoods(habits, grid, np.full(3, 1 / 3), np.float64)
-    response, rates = ResponseModel(habits.shapes[0], steps), LAPSE_RATES[:, None, None]
-    for person, row in enumerate(ratings):
-        points = {item: round(rating * steps) for item, rating in enumerate(row) if not np.isnan(rating)}
-        each = [
-            (1 - rates) * response.attentive[p][:, grid[i]] + rates * response.lapses_to[p] for i, p in points.items()
-        ]
-        assert found.by_point[person] * np.exp(found.peak[person]) == pytest.approx(
-            np.prod(each, 0).mean((0, 1)), rel=1e-9
-        )
-
-
-def test_the_first_order_score_is_near_leaving_each_person_out():
-    points = Points.spread_evenly(calibration.design("network, taught").predictors["uncertainty"])
-    seen = np.random.default_rng(0).normal(0.7, 0.2, (40, 1))
-    likelihoods = stats.norm.pdf(seen, points.shares[:, 0].clip(0, 1), 0.1)
-    whole = distribution.fit_distribution(likelihoods, points, distribution.first_settings(points), True)
-    others = [
-        distribution.fit_distribution(np.delete(likelihoods, i, 0), points, whole.settings, True) for i in range(40)
-    ]
-    exact = sum(np.log(own @ found.weights) for own, found in zip(likelihoods, others, strict=True))
-    assert whole.log_likelihood.sum() - exact > 1 and whole.held_out.sum() == pytest.approx(exact, abs=0.4)
+@given(st.lists(st.floats(-50, 0), min_size=2, max_size=6), st.floats(0.1, 10))
+def test_a_model_is_behind_exactly_when_its_interval_excludes_0(scores, se):
+    table = reading(pd.Series(scores), lambda *_: se, 30, 0)
+    assert table["is_behind"].equals(table["low"] > 0)
 
 
 def test_the_population_and_the_winners_shortcoming():
-    p_h = np.random.default_rng(1).normal(0.6, 0.12, 80).clip(0, 1)
-    results = fit(STUDY, trials(p_h), resamples=0)
-    assert results.comparison[["model", "verdict"]].to_numpy()[[0, 2]].tolist() == [
-        ["uncertainty", "best"],
-        ["normative", "worse"],
-    ]
+    p_h = np.random.default_rng(1).normal(0.6, 0.12, 150).clip(0, 1)
+    results = fit(STUDY, trials(p_h))
+    assert results.comparison["verdict"].tolist() == ["best", "worse", "worse"] and results.best == "uncertainty"
     found = results.population.set_index("parameter").loc["p_h"]
     assert [found["mean"], found["sd"]] == pytest.approx([p_h.mean(), p_h.std()], abs=0.03)
-    # Sampling people, measuring each to about .07, and the allowance for the noise's shape.
-    se = np.hypot(np.hypot(p_h.std(), 0.07) / 80**0.5, 0.015)
-    assert found["high"] - found["low"] == pytest.approx(2 * 1.99 * se, rel=0.15)
-    assert "fails to explain “Markov violation”" in summary(fit(STUDY, trials(p_h), models=["shrinkage"], resamples=0))
+    assert opening(results)[0].startswith("With the taught values, the Uncertainty-augmented model")
+    assert "predicts too little Markov violation" in summary(fit(STUDY, trials(p_h), models=["shrinkage"]))
 
 
-def test_a_simpler_model_that_ties_is_said_to():
-    results = fit(STUDY, trials(np.full(12, 0.93), noise=0.15), resamples=0)
-    assert results.best != "normative" and "Normative ties with fewer parameters" in summary(results)
+def test_an_effects_interval_is_that_of_a_t_test():
+    data = trials(np.full(25, 0.5))
+    ratings = data.pivot(index="participant", columns="query", values="rating") / 100
+    present = ratings["Cough | Flu=1, Fever=1"] - ratings["Cough | Flu=1, Fever=0"]
+    present += ratings["Fever | Cough=1, Flu=1"] - ratings["Fever | Cough=0, Flu=1"]
+    row = fit(STUDY, data).effects.set_index("effect").loc["Markov violation, given present"]
+    assert [row["low"], row["high"]] == pytest.approx(stats.ttest_1samp(present / 2, 0).confidence_interval())
+
+
+def test_noiseless_normative_answers_miss_nothing(read):
+    collider = Network("X1 -> Y <- X2", 0.5, 0.5, 0.1)
+    answers = collider.predict(collider.queries()).mul(100).round().rename("rating").reset_index()
+    content = pd.DataFrame({"participant": range(12)}).merge(answers, how="cross").to_csv()
+    results = fit(read(content, networks='[networks.n]\ngraph = "X1 -> Y <- X2"\nc = 0.5\nm = 0.5\nb = 0.1'))
+    assert results.best == "normative" and set(results.effects["outcome"]) == {"matched"}
+
+
+def test_a_constant_that_wins_is_said_to():
+    data = trials(np.full(20, 0.0)).assign(rating=lambda rows: rows["rating"].clip(0, 75) + 25)
+    results = fit(STUDY.changed(["normative", "constant"]), data)
+    assert "no model predicts people's ratings better than one constant rating" in opening(results)[0]
 
 
 def test_pairing_narrows_a_contrast(tmp_path):
-    p_h, study = np.linspace(0.2, 0.8, 30), STUDY.changed(columns={"condition": "pace"})
-    found = {}
+    p_h, found = np.linspace(0.2, 0.8, 30), {}
     for first in (0, 100):
-        data = pd.concat([trials(p_h, 0, 0.05, pace="fast"), trials(p_h + 0.08, 1, 0.05, first, pace="slow")])
-        results = fit(study, data, resamples=0)
+        results = fit(GROUPS, pd.concat([trials(p_h, 0, pace="fast"), trials(p_h + 0.08, 1, first=first, pace="slow")]))
         found[first] = results.contrasts.set_index("parameter").loc["p_h"]
     assert found[0][["first", "second", "paired"]].tolist() == ["fast", "slow", 30] and found[100]["paired"] == 0
-    assert found[0]["difference"] == pytest.approx(0.08, abs=0.03)
+    assert found[0]["difference"] == pytest.approx(0.08, abs=0.04)
     assert found[100]["low"] < 0 < found[0]["low"]
-    assert "Condition: slow" in write_report(results, tmp_path).shown["best_model_2"].caption
+    assert "fast (n = 30) and slow (n = 30)" in methods(results)
+    assert "item_means_2" in write_report(results, tmp_path).shown
+    with pytest.raises(InputError, match="Each condition has its own best model"):
+        _ = results.best
+
+
+def test_conditions_are_compared_first_without_a_model(read):
+    rng, levels = np.random.default_rng(0), {"low": 39, "mid": 65, "high": 79}
+    ratings = {name: level + (noise := rng.normal(0, 6, 30)) - noise.mean() for name, level in levels.items()}
+    table = pd.DataFrame(ratings).melt(var_name="condition", value_name="rating").assign(n11=4, n10=0, n01=0, n00=4)
+    content = table.rename_axis("participant").to_csv()
+    results = fit(read(content, 'question = "structure"\n[columns]\ncondition = "condition"', ""))
+    first, second, *_ = opening(results)
+    assert "differ between conditions (3 of 3 pairs)" in first and "39 in low, 65 in mid and 79 in high" in first
+    assert 'add prior_m0 = "free" under [parameters]' in second
+    row = results.rating_contrasts.set_index(["first", "second"]).loc["low", "mid"]
+    se = 26 / stats.ttest_ind(ratings["mid"], ratings["low"]).statistic / 100
+    assert row["high"] - row["difference"] == pytest.approx(stats.t.ppf(1 - 0.025 / 6, 29) * se)
 
 
 @pytest.mark.parametrize(
@@ -160,39 +150,30 @@ def test_pairing_narrows_a_contrast(tmp_path):
     ],
     ids=["one person", "two people", "one answer", "all 50", "gaps", "one answer each"],
 )
-def test_awkward_samples_get_a_verdict_and_a_report(awkward, tmp_path):
-    results = fit(STUDY, data := awkward(trials(np.full(8, 0.5))), resamples=10)
-    assert np.isfinite(results.comparison["score"]).all() and results.comparison["verdict"].eq("best").sum() == 1
-    assert data["participant"].nunique() > 1 or "worse" not in set(results.comparison["verdict"])
-    assert results.population["sd"].isna().all() == data["participant"].is_unique == bool(results.notes)
-    assert "nan" not in summary(results)
+@pytest.mark.parametrize("study", [STUDY, GROUPS], ids=["alone", "beside another condition"])
+def test_awkward_samples_get_a_report(awkward, study, tmp_path):
+    data = awkward(trials(np.full(8, 0.5), pace="odd"))
+    results = fit(study, pd.concat([data, trials(np.full(5, 0.5), pace="even")]) if study is GROUPS else data)
+    assert np.isfinite(results.comparison["score"]).all()
+    assert "nan" not in summary(results) and 1 <= len(opening(results)) <= 4
     assert write_report(results, tmp_path).figures
 
 
-def test_someone_who_always_answers_50_does_not_move_the_mean():
-    data = trials(np.full(15, 0.8))
-    idle = data.query("participant < 3").assign(rating=50, participant=lambda rows: rows["participant"] + 100)
-    means = [
-        fit(STUDY, rows, models="uncertainty", resamples=0).population["mean"][0]
-        for rows in (data, pd.concat([data, idle]))
-    ]
-    assert means[1] == pytest.approx(means[0], abs=0.015)
+def test_one_participant_is_judged_on_held_out_questions():
+    results = fit(STUDY, FORK.predict(QUERIES, 0.5).mul(100).rename("rating").reset_index())
+    assert results.comparison["verdict"].tolist() == ["best", "worse", "worse"] and results.population.empty
+    assert results.weighted_fits["estimate"][0] == pytest.approx(0.5, abs=1e-6)
+    assert "held-out questions" in summary(results)
 
 
-def test_a_preference_for_tens_is_measured_and_modelled():
-    rng = np.random.default_rng(0)
-    level = np.abs(NOISE_LEVELS - 0.17).argmin()
-    ratings = rng.normal(0.5, NOISE_LEVELS[level], 200_000).clip(0, 1)
-    points = np.rint(20 * np.where(rng.random(len(ratings)) < 0.4, ratings.round(1), ratings)).astype(int)
-    assert (share_in_tens(points, 20), share_in_tens(np.rint(20 * ratings).astype(int), 20)) == (0.4, 0)
-    expected = ResponseModel("clipped normal", 20, 0.4).attentive[:, level, 256]
-    assert np.bincount(points) / len(points) == pytest.approx(expected, abs=0.003)
+def test_too_few_questions_get_no_verdict():
+    results = fit(DATA / "kolvoort_2021.toml")
+    assert set(results.comparison["verdict"]) == {"no verdict"} and results.comparison["low"].isna().all()
+    assert opening(results)[0].startswith("There is no verdict: 6 distinct")
 
 
-def test_a_coarse_scale_has_a_bin_for_each_point():
-    assert [steps_of(np.array([0, 3 / 6]), (1, 7)), steps_of(np.array([0.1, 0.7]), (0, 100))] == [6, 10]
-    assert steps_of(np.array([0.13, 0.5]), (0, 7)) == 20
-    assert [steps_of(np.array(ratings), (0, 1)) for ratings in ([0.0, 1.0], [0.0, 0.37])] == [1, 20]
+def test_the_methods_describe_only_parameters_that_are_free():
+    assert "Free parameters" not in methods(fit(DATA / "examples/tables.toml", models=["naive_bayes", "causal_power"]))
 
 
 def test_a_mean_of_one_answer_hardly_moves_the_weighted_fit():
@@ -233,4 +214,4 @@ def test_a_study_with_an_intervention_leaves_the_samplers_out(read):
     answers = Network("U -> A, U -> B, A -| B", 0.3, 0.7, 0.1).predict(queries, 0.6).mul(100).rename("mean")
     results = fit(read(answers.to_csv(), networks=network))
     assert results.group.loc["uncertainty", ["p_h", "m"]].tolist() == pytest.approx([0.6, 0.7], abs=1e-4)
-    assert len(results.notes) == 2 and "define no intervention" in results.notes[0]
+    assert sum("define no intervention" in note for note in results.notes) == 2

@@ -4,9 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from analysis import InputError, writing
-from analysis.writing import RECORD, RecordedFolder, check_free, place
-from workbench.report.outputs import Outputs
+from analysis import InputError, Outputs, writing
+from analysis.writing import FIGURES, RECORD, Folder, digest, output_folder, place
 
 
 def contents(folder):
@@ -31,13 +30,13 @@ def test_one_locked_file_leaves_all_as_they_were(tmp_path, monkeypatch, locked):
 
 
 def test_a_notebooks_folder_is_rewritten_but_a_users_file_is_not(tmp_path):
-    (tmp_path / "second.tex").write_text("mine")
+    (tmp_path / "second.csv").write_text("mine")
     for value in (1, 2):
         out = Outputs("name", tmp_path)
         out.table("first", pd.DataFrame({"x": [value]}), "A table.")
     assert pd.read_csv(tmp_path / "first.csv")["x"].item() == 2
     before = contents(tmp_path)
-    with pytest.raises(InputError, match=r"second\.tex already exists"):
+    with pytest.raises(InputError, match=r"second\.csv already exists"):
         out.table("second", pd.DataFrame({"x": [1]}), "A table.")
     assert contents(tmp_path) == before
 
@@ -51,19 +50,47 @@ def test_a_strangers_captions_are_refused_at_once(tmp_path):
 def test_a_record_cannot_reach_outside_its_folder(tmp_path):
     (tmp_path / "thesis.tex").write_text("mine")
     (folder := tmp_path / "figures").mkdir()
-    (folder / RECORD).write_text(json.dumps({"written": {"one": ["../thesis.tex", str(tmp_path / "thesis.tex")]}}))
-    place(RecordedFolder(folder).changes({"one": {}}))
+    (folder / RECORD).write_text(
+        json.dumps({"files": {"one": dict.fromkeys(["../thesis.tex", str(tmp_path / "thesis.tex")], digest(b"mine"))}})
+    )
+    place(Folder(folder).changes({"one": {}}))
     assert (tmp_path / "thesis.tex").read_text() == "mine"
 
 
 def test_a_folder_that_cannot_be_written_is_refused(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    with pytest.raises(InputError, match="is a file, but a folder is needed"):
-        check_free(tmp_path / "file" / "inside", [])
+    with pytest.raises(InputError, match=r"Cannot write in .*file"):
+        Folder(tmp_path / "file" / "inside").check([])
 
     def read_only(**_):
         raise PermissionError(13, "Read-only")
 
     monkeypatch.setattr(writing, "TemporaryFile", read_only)
     with pytest.raises(InputError, match=r"Cannot write in .*Read-only"):
-        check_free(tmp_path / "new", [])
+        Folder(tmp_path / "new").check([])
+
+
+def test_an_edited_table_is_kept(tmp_path):
+    Outputs("name", tmp_path).table("first", pd.DataFrame({"x": [1]}), "A table.")
+    (tmp_path / "first.csv").write_text("edited")
+    with pytest.raises(InputError, match="was changed since we wrote it"):
+        Outputs("name", tmp_path).table("first", pd.DataFrame({"x": [2]}), "A table.")
+    assert (tmp_path / "first.csv").read_text() == "edited"
+
+
+def test_a_second_writer_is_kept_out_until_the_first_has_finished(tmp_path):
+    with Folder(tmp_path).locked(), pytest.raises(InputError, match="Another run is writing"):
+        Outputs("name", tmp_path).table("first", pd.DataFrame({"x": [1]}), "A table.")
+    assert contents(tmp_path) == {}
+
+
+def test_the_published_folder_takes_nothing_from_users():
+    with pytest.raises(InputError, match="which git tracks"):
+        Outputs("name", FIGURES / "mine")
+
+
+def test_output_dir_starts_where_jupyterlab_does(tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    monkeypatch.setenv("JUPYTER_SERVER_ROOT", str(tmp_path))
+    assert output_folder("mine").resolve() == output_folder("../mine").resolve() == tmp_path / "mine"

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.models.interface import Array
-from workbench.fitting.least_squares import jacobian, unidentified
+from workbench.fitting.least_squares import Search, jacobian, unidentified
 from workbench.fitting.scores import influence_on_means
-from workbench.fitting.search import Search
 from workbench.fitting.verdict import t_critical
 from workbench.reading.judgments import Judgments
 

@@ -6,10 +6,9 @@ import pandas as pd
 from analysis.models.interface import Array, batches
 from workbench.fitting import scores
 from workbench.fitting.design import Design
-from workbench.fitting.least_squares import jacobian, unidentified
+from workbench.fitting.least_squares import Search, jacobian, unidentified
 from workbench.fitting.predictor import Predictor
 from workbench.fitting.results import Results, stack_fits
-from workbench.fitting.search import Search
 
 NEAR_BOUND = 1e-4
 """As a share of a parameter's range."""

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, suggest
+from workbench.fitting.least_squares import Search
 from workbench.fitting.parameters import check_names
 from workbench.fitting.predictor import Predictor, Unanswered, with_pull
-from workbench.fitting.search import Search
 from workbench.reading.study import Study
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from analysis.errors import InputError
 from analysis.models.interface import Model
 from workbench.reading.study import ROLES, Study
-from workbench.tasks.declarations import FREE, Setting, setting
+from workbench.tasks.task import FREE, Setting, setting
 
 PULL = "pull_weight"
 """The parameter that every model gains in the second reading."""

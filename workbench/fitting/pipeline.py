@@ -10,14 +10,20 @@ from analysis.errors import InputError, check_whole
 from workbench.fitting import checks, description
 from workbench.fitting.contrasts import Estimates, parameter_contrasts, pulled_estimates, rating_contrasts
 from workbench.fitting.design import Design
-from workbench.fitting.means_verdict import FEWEST_QUESTIONS, judge_means
 from workbench.fitting.parameters import parameter_table
 from workbench.fitting.population import Population, add_pull, fit_population
 from workbench.fitting.results import Results
-from workbench.fitting.verdict import NO_VERDICT, estimate_columns, judge_people, t_critical
+from workbench.fitting.verdict import (
+    FEWEST_QUESTIONS,
+    NO_VERDICT,
+    estimate_columns,
+    judge_means,
+    judge_people,
+    t_critical,
+)
+from workbench.own_models import Models
 from workbench.progress import one_thread, progress
 from workbench.reading.judgments import Judgments
-from workbench.reading.own_models import Models
 from workbench.reading.sources import Files
 from workbench.reading.study import Study
 from workbench.reading.trials import read_judgments

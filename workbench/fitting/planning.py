@@ -15,10 +15,10 @@ from workbench.fitting.design import Design
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.population import add_pull, fit_population
 from workbench.fitting.verdict import judge_people
+from workbench.own_models import Models
 from workbench.progress import one_thread, progress
-from workbench.reading.items import item_table
+from workbench.reading.answers import item_table
 from workbench.reading.judgments import MAX_ANSWER_GRID
-from workbench.reading.own_models import Models
 from workbench.reading.study import Study, load_study
 
 USUAL_VALUES = {"m": 0.75, "b": 0.2}

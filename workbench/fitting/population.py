@@ -10,8 +10,8 @@ from scipy.optimize import approx_fprime, minimize
 from scipy.special import logsumexp, ndtri, softmax
 
 from analysis.models.interface import Array, batches, pulled
+from workbench.fitting.least_squares import even_points
 from workbench.fitting.predictor import Predictor
-from workbench.fitting.search import even_points
 
 PRIOR_ANSWERS = 2
 """The prior on a person's error variance is worth this many answers."""

@@ -11,8 +11,7 @@ from analysis.errors import InputError
 from analysis.models.interface import Array, Model, Parameter, batches, pulled
 from workbench.fitting.parameters import PULL, departures, own_settings
 from workbench.reading.study import Study
-from workbench.tasks.declarations import FREE
-from workbench.tasks.task import INSET
+from workbench.tasks.task import FREE, INSET
 
 MAX_FREE = 24
 _MAX_CORNERS = 1024

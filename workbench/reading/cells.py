@@ -44,13 +44,12 @@ class Receipt:
         rows += [(f"Left out, {why}", name) for name, why in self.files_left_out.items() if with_names]
         return pd.DataFrame(rows, columns=["entry", "value"])
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+    def _repr_html_(self) -> str:
         """A notebook may be mailed, so it shows the counts alone."""
-        table = self.table()
-        return {
-            "text/html": table.to_html(index=False, header=False, border=0),
-            "text/plain": table.to_string(index=False, header=False),
-        }
+        return self.table().to_html(index=False, header=False, border=0)
+
+    def __repr__(self) -> str:
+        return self.table().to_string(index=False, header=False)
 
     def __str__(self) -> str:
         return "\n".join(f"{entry}: {value}" for entry, value in self.table(with_names=True).to_numpy())

@@ -1,13 +1,18 @@
 """Rows and people that the export or the study file leaves out."""
 
+import re
+
 import numpy as np
 
 from analysis.errors import InputError, suggest
 from analysis.models.interface import Array
-from workbench.reading import qualtrics
 from workbench.reading.cells import Cells
 from workbench.reading.study import Rule, Study
-from workbench.text import MISSING, comparable, fold
+from workbench.text import MISSING, comparable, fold, toml
+
+# Qualtrics exports each value as a code or as a label.
+_GOOD = {"Status": "0|4|16|32|36|48|ip address|imported|offline|ex|ex offline", "Finished": "1|true"}
+_BAD = {"Status": r"1|2|8|9|12|17|40|.*\b(spam|preview|test)\b.*", "Finished": "0|false"}
 
 
 def drop_unwanted_rows(cells: Cells, study: Study) -> None:
@@ -16,7 +21,7 @@ def drop_unwanted_rows(cells: Cells, study: Study) -> None:
     for name in study.exclude:
         if fold(name) not in found:
             raise InputError(f"exclude: there is no participant {name!r}. {suggest(name, found.values())}")
-    qualtrics.drop_non_responses(cells, study)
+    _drop_qualtrics_non_responses(cells, study)
     cells.drop(cells.among("participant", set(map(fold, study.exclude))), "listed under exclude")
     # Before [keep], which may leave out the very rows that hold a check.
     for name, rule in study.require.items():
@@ -24,6 +29,36 @@ def drop_unwanted_rows(cells: Cells, study: Study) -> None:
     for name, rule in study.keep.items():
         applies, passes = _apply(cells, f"keep.{name}", name, rule)
         cells.drop(applies & ~passes, f"{name} is not {rule}" + (" under [keep]" if rule.values else ""))
+
+
+def _drop_qualtrics_non_responses(cells: Cells, study: Study) -> None:
+    """Leave out previews, spam and unfinished responses, and ask about any value that is not known to be either."""
+
+    def holds(column: str, pattern: str) -> Array:
+        return cells.convert([f"export:{column}"], lambda text: bool(re.fullmatch(pattern, comparable(text))), bool)
+
+    doubts, lines = [], []
+    for column in ["Status"] if study.keep_unfinished else ["Status", "Finished"]:
+        key = f"export:{column}"
+        if key not in cells or any(cells.frame[key].equals(cells.frame[f"rule:{name}"]) for name in study.keep):
+            continue
+        # Another tool may use the same headings, with other meanings for the codes.
+        is_qualtrics = cells.frame["labelled"].to_numpy() | holds("ResponseId", "r_.*")
+        values, is_bad = cells.frame[key].astype(str), is_qualtrics & holds(column, _BAD[column])
+        unknown = (is_qualtrics | holds("ResponseId", ".+")) & ~is_bad & ~holds(column, _GOOD[column] + "|")
+        if unknown.any():
+            found = values[~is_bad].value_counts().index[:8].tolist()
+            doubts.append(f"{column} holds {', '.join(map(repr, found))} ({cells.place(unknown.argmax())})")
+            known = [value for value in found[1:] if re.fullmatch(_GOOD[column], comparable(value))]
+            lines.append(f"{column} = {toml([found[0], *known])}")
+        for value in values[is_bad].unique():
+            cells.drop(cells.frame.index.isin(values.index[is_bad & values.eq(value)]), f"{column} is {value[:30]}")
+    if doubts:
+        raise InputError(
+            f"{'; '.join(doubts)}. Which values mark a real, finished response? List them all under [keep], "
+            f"such as {' and '.join(lines)}."
+        )
+    cells.drop(holds("DistributionChannel", "preview|test"), "Qualtrics preview or test")
 
 
 def _apply(cells: Cells, heading: str, column: str, rule: Rule) -> tuple[Array, Array]:

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import Literal
 
 from analysis.errors import InputError, suggest
-from workbench.reading import qualtrics
 from workbench.reading.cells import WAY_OUT
 from workbench.reading.study import MEANS_ROLES, Study
 from workbench.text import fold, number, tidy, toml
@@ -13,6 +12,7 @@ from workbench.text import fold, number, tidy, toml
 Kind = Literal["long", "wide", "means"]
 READING_COLUMNS = ("low", "high", "reading", "reading_id")
 AFTER_QUERY = "after query"
+_EXPORTED = ("Status", "Finished", "DistributionChannel", "ResponseId", "trial_type")  # by Qualtrics and jsPsych
 _LISTED = 40
 QUOTES = "A cell that holds the separator, such as a query or a decimal comma, needs quotes around it."
 
@@ -55,7 +55,9 @@ class LayoutFinder:
         self.names = {role: role for role in roles if role not in taken or role in self.task.item_columns}
         self.names = {role: name for role, name in self.names.items() if name not in self.ignored}
         self.names |= self.declared | self.items
-        self.names |= {f"export:{name}": name for name in (*qualtrics.COLUMNS, "trial_type")}
+        self.names |= {
+            f"export:{name}": name for name in ("Status", "Finished", "DistributionChannel", "ResponseId", "trial_type")
+        }
         self.headers: dict[tuple[str, ...], Layout] = {}
         """The headers found so far."""
 
@@ -153,8 +155,6 @@ class LayoutFinder:
         closest = max(filled, key=lambda row: (len(expected & set(map(fold, row))), len(row)), default=[])
         if not closest:
             return "it is empty."
-        if "\0" in "".join(closest):
-            return f"it is not text. Unpack it if it is a zip archive, export it as CSV, or set `encoding`. {WAY_OUT}"
         present = set(map(fold, closest))
         wanted = [*self.declared.values(), *self._usual_columns(present)]
         missing = [name for name in dict.fromkeys(wanted) if fold(name) not in present] or wanted

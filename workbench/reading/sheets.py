@@ -1,8 +1,9 @@
 """From sources to one frame of the cells that the study reads."""
 
+import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -10,15 +11,16 @@ import pandas as pd
 
 from analysis.errors import InputError
 from workbench.progress import progress
-from workbench.reading import qualtrics
 from workbench.reading.cells import Receipt
 from workbench.reading.layout import QUOTES, Kind, LayoutFinder
 from workbench.reading.sources import SUBFOLDERS, Sheet, Source, StrayQuote, sheets_of
+from workbench.reading.workbooks import Rows
 from workbench.text import fold, number, tidy
 
 MAX_ROWS = 5_000_000
 _HEADER_SEARCH_ROWS = 100
 _ROWS_AT_ONCE = 500
+_QUALTRICS_HEADINGS = {"responseid", "startdate", "recordeddate", "distributionchannel", "v1"}
 Numbered = Iterator[tuple[int, list[str]]]
 
 
@@ -26,12 +28,36 @@ class _NoHeader(InputError):
     pass
 
 
+def _with_legacy_names(rows: Rows, declared: Collection[str]) -> Rows:
+    """Old Qualtrics exports head their first columns V1, V2 and so on. Use their names from the next row."""
+    for row in rows:
+        if row and row[0] == "V1":
+            labels = next(rows, [])
+            if labels and fold(labels[0]) == "responseid":
+                renamed = [re.fullmatch(r"V\d+", cell) and fold(cell) not in declared for cell in row]
+                row = [labels[i] if renamed[i] and i < len(labels) else cell for i, cell in enumerate(row)]
+            yield row
+            row = labels
+        yield row
+
+
+def _is_extra_header(header: list[str], row: list[str], depth: int, read: Collection[int]) -> bool:
+    """Whether the first or second row under a header holds import ids, or the questions' wording in any language."""
+    return any("ImportId" in cell for cell in row) or (
+        depth == 1
+        and row != header
+        and not _QUALTRICS_HEADINGS.isdisjoint(map(fold, header))
+        and all(position < len(row) and row[position].strip() for position in read)
+        and not any(cell.startswith("R_") or number(cell.strip().removesuffix("%")) is not None for cell in row)
+    )
+
+
 def _under_header(source: Source, finder: LayoutFinder) -> tuple[Sheet, list[str], Numbered]:
     """The one sheet of the source that has a header, that header, and the rows under it."""
     found, tried, stray = [], [], None
     declared = set(map(fold, finder.declared.values()))
     for sheet in sheets_of(source, finder.study.encoding, finder.study.sheet):
-        rows = enumerate(qualtrics.with_legacy_names(sheet.rows, declared), start=1)
+        rows = enumerate(_with_legacy_names(sheet.rows, declared), start=1)
         try:
             for _, row in islice(rows, _HEADER_SEARCH_ROWS):
                 if finder.layout(row):
@@ -83,7 +109,7 @@ class _Columns:
         for row_number, row in rows:
             if not any(row):
                 continue
-            if (seen := seen + 1) <= 2 and qualtrics.is_extra_header(header, row, seen, positions.values()):
+            if (seen := seen + 1) <= 2 and _is_extra_header(header, row, seen, positions.values()):
                 del self.rows[before:], batch[:]
                 self.receipt.count("Qualtrics' label rows skipped", 1)
                 labelled = True

@@ -135,6 +135,10 @@ def sheets_of(source: Source, encoding: str | None, wanted: str | None) -> Itera
         if source.suffix.lower() in suffixes:
             raise InputError(f"it is {problem}. {WAY_OUT}")
     text = read_text(source, encoding)
+    if "\0" in text[:100]:
+        raise InputError(
+            f"it is not text. Unpack it if it is a zip archive, export it as CSV, or set `encoding`. {WAY_OUT}"
+        )
     if re.match(r'\s*(\[\s*)*(\{\s*"|\])', text):
         yield Sheet(_json_rows(text))
         return

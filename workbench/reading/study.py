@@ -21,13 +21,12 @@ from pydantic import (
 from analysis.errors import InputError, check_name
 from analysis.models.induction import COUNTS
 from analysis.models.interface import Model
+from workbench.own_models import Models, gather_models
 from workbench.paths import checked_path
-from workbench.reading.own_models import Models, gather_models
 from workbench.reading.sources import read_text
-from workbench.tasks.declarations import Item, NetworkSection, Section, setting
 from workbench.tasks.network import NetworkTask
 from workbench.tasks.table import TableKeys, TableTask
-from workbench.tasks.task import Task
+from workbench.tasks.task import Item, NetworkSection, Section, Task, setting
 from workbench.text import MISSING, cell_text, fold, number
 
 FORMAT = 1

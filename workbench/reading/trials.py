@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
+from workbench.own_models import Models
 from workbench.reading import answers, participants
 from workbench.reading.cells import Cells, Receipt
 from workbench.reading.exclusions import drop_unwanted_rows
-from workbench.reading.items import check_queries_are_whole, identify_items
 from workbench.reading.judgments import Judgments
 from workbench.reading.layout import READING_COLUMNS, LayoutFinder, columns_found
-from workbench.reading.own_models import Models
 from workbench.reading.sheets import load_cells
 from workbench.reading.sources import Files, list_sources
 from workbench.reading.study import Study, load_study
@@ -63,7 +62,7 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
         receipt.lines["Participant ids"] = "file names" if ids_are_files else "row numbers"
 
     cells = Cells(frame, receipt)
-    check_queries_are_whole(cells, finder)
+    answers.check_queries_are_whole(cells, finder)
     drop_unwanted_rows(cells, study)
     if kind == "wide":
         answers.melt(cells, study, columns_found(list(next(iter(finder.headers)))))
@@ -78,7 +77,7 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
     if are_raw and has_ids:
         participants.check_summary_names(cells)
 
-    items, item_rows, is_reversed = identify_items(cells, study)
+    items, item_rows, is_reversed = answers.identify_items(cells, study)
     if are_raw and ids_are_files and not study.one_person_per_file:
         participants.check_one_person_per_file(cells, item_rows)
     judgments = answers.probabilities(cells, study, are_raw)

@@ -13,8 +13,7 @@ from analysis import IN_CHECKOUT, ROOT
 from analysis.errors import InputError, suggest
 from analysis.writing import FIGURES, Folder, new_results_folder, place, top_folder
 from workbench.rebuild import gallery
-from workbench.rebuild.executed import cleaned
-from workbench.rebuild.kernels import Job, Runner
+from workbench.rebuild.kernels import Job, Runner, cleaned
 from workbench.rebuild.notebooks import Notebook, assign_parameters, heading_of, opts_in
 
 NOTEBOOKS = ROOT / "notebooks"

@@ -1,9 +1,8 @@
 """The methods paragraph of a report, worded so that an author can paste it."""
 
 from analysis import __version__
-from workbench.fitting.means_verdict import FEWEST_QUESTIONS, LEAST_RMSE_GAP
 from workbench.fitting.results import Results
-from workbench.fitting.verdict import LEAST_GAP, LEAST_GAP_PER_ANSWER
+from workbench.fitting.verdict import FEWEST_QUESTIONS, LEAST_GAP, LEAST_GAP_PER_ANSWER, LEAST_RMSE_GAP
 from workbench.report.sentences import listed
 
 

@@ -14,9 +14,8 @@ from analysis.models.graph import Graph
 from analysis.models.interface import Array, Model, Parameter
 from analysis.models.network_models import NETWORK_MODELS
 from analysis.models.query_set import Query, QuerySet, all_queries, by_action, parse_queries
-from workbench.tasks.declarations import SHARED, Item, NetworkSection, Setting
 from workbench.tasks.effects import measure_effects
-from workbench.tasks.task import Binding, Key, Task
+from workbench.tasks.task import SHARED, Binding, Item, Key, NetworkSection, Setting, Task
 from workbench.text import fold
 
 _MAX_GIVEN = {5: 3, 6: 2, 7: 2, 8: 2}

@@ -21,8 +21,7 @@ from analysis.models.induction import (
 from analysis.models.interface import Array, Model, Parameter
 from analysis.models.table_models import QUESTIONS, TABLE_MODELS, TableSet
 from workbench.tasks import anova
-from workbench.tasks.declarations import FREE, Item, Section, Setting, Word, setting
-from workbench.tasks.task import Binding, Key, Task
+from workbench.tasks.task import FREE, Binding, Item, Key, Section, Setting, Task, Word, setting
 from workbench.text import fold, number
 
 _BETA_PRIORS = {"prior_bc": "the cause's base rate", "prior_c": "its strength", "prior_a": "the background's"}
