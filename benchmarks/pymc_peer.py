@@ -25,14 +25,16 @@ def compiled(data: Judgments) -> Callable[[], np.ndarray]:
     with pm.Model() as model:
         centre = pm.Normal("centre", 0.5, 0.7, shape=4)
         spread = pm.LogNormal("spread", np.log(0.15), 1, shape=4)
-        own = pt.clip(centre + spread * pm.Normal("own", shape=(len(ratings), 4)), 1e-6, 1 - 1e-6)
+        own = pt.clip(pm.Normal("own", centre, spread, shape=(len(ratings), 4)), 1e-6, 1 - 1e-6)
         p_h, c, m, b = (own[:, [column]] for column in range(4))
         effect = 1 - (1 - b) * pt.where(cause, 1 - m, 1)
         joint = pt.where(cause, c, 1 - c) * pt.where(first, effect, 1 - effect) * pt.where(second, effect, 1 - effect)
         masses = (p_h * joint + (1 - p_h) / 8) @ events
         squared_error = ((ratings - masses[:, :items] / masses[:, items:]) ** 2).sum(axis=1)
         pm.Potential("ratings", -(items + 2) / 2 * pt.log1p(squared_error / (2 * variance)).sum())
-    sampler = nutpie.compile_pymc_model(model)
+    # Chains start inside each range. Past a bound the likelihood is flat, and they would stay there.
+    start = {"own": np.random.default_rng(0).uniform(0.3, 0.7, (len(ratings), 4)), "centre": np.full(4, 0.45)}
+    sampler = nutpie.compile_pymc_model(model, initial_points=start, jitter_rvs=set())
 
     def sample() -> np.ndarray:
         draws = nutpie.sample(sampler, draws=1000, chains=4, seed=0, progress_bar=False).posterior

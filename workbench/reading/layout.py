@@ -56,7 +56,7 @@ class LayoutFinder:
         self.names = {role: name for role, name in self.names.items() if name not in self.ignored}
         self.names |= self.declared | self.items
         self.names |= {
-            f"export:{name}": name for name in ("Status", "Finished", "DistributionChannel", "ResponseId", "trial_type")
+            f"export:{name}": name for name in _EXPORTED
         }
         self.headers: dict[tuple[str, ...], Layout] = {}
         """The headers found so far."""
