@@ -55,14 +55,14 @@ def labelled_csv(table: pd.DataFrame, source: str, settings: str, decimals: int)
 
 @styled
 def drawn(name: str, plot: Plot, caption: str, decimals: int, pdf: bool = True) -> Shown:
-    """A figure as NAME.png and NAME.pdf, with the numbers that it plots as NAME.csv."""
+    """A figure as NAME.png, with its numbers as NAME.csv. With `pdf` it is for print: sharper, and also NAME.pdf."""
     figure, files = plot.signed(), {}
     ConstrainedLayoutEngine().execute(figure)
     figure.set_layout_engine(None)  # or each file would be drawn twice
     # Without dates and versions, the same figure gives the same file.
     formats = {"png": {"Software": None}, "pdf": {"CreationDate": None, "Creator": None, "Producer": None}}
     for suffix in formats if pdf else ["png"]:
-        figure.savefig(content := io.BytesIO(), format=suffix, dpi=200, metadata=formats[suffix])
+        figure.savefig(content := io.BytesIO(), format=suffix, dpi=200 if pdf else 150, metadata=formats[suffix])
         files[f"{name}.{suffix}"] = content.getvalue()
     if plot.numbers is not None:
         files[f"{name}.csv"] = labelled_csv(plot.numbers, plot.source, plot.settings, decimals)

@@ -1,5 +1,6 @@
 """Print the tables of docs/performance.md. Name sections to run only those: python -m benchmarks networks."""
 
+import compileall
 import os
 import shlex
 import shutil
@@ -111,8 +112,9 @@ def _released(folder: Path) -> Path:
     """The last release, unpacked. `python -m analysis` runs it when started there."""
     subprocess.run(["git", "archive", "--output", folder / "release.tar", RELEASE], cwd=ROOT, check=True)
     shutil.unpack_archive(folder / "release.tar", folder / "release")
-    # An installed copy would have been compiled.
-    subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "release" / "analysis"], check=True)
+    # Installed copies would have been compiled.
+    for package in (folder / "release" / "analysis", ROOT / "analysis", ROOT / "workbench"):
+        compileall.compile_dir(package, quiet=1)
     return folder / "release"
 
 

@@ -87,6 +87,12 @@ def test_the_population_and_the_winners_shortcoming():
     assert "predicts too little Markov violation" in summary(fit(STUDY, trials(p_h), models=["shrinkage"]))
 
 
+def test_what_the_data_cannot_say_is_left_blank():
+    found = fit(STUDY, trials(np.ones(60), way="no noise")).population.set_index("parameter")
+    assert found.loc["p_h", "mean"] > 0.99 and np.isnan(found.loc["p_h", "low"])
+    assert found["mean_pulled"].isna().to_dict() == {"p_h": False, "weight": True}
+
+
 def test_an_effects_interval_is_that_of_a_t_test():
     data = trials(np.full(25, 0.5))
     ratings = data.pivot(index="participant", columns="query", values="rating") / 100

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, suggest
-from workbench.fitting.least_squares import Search
-from workbench.fitting.parameters import check_names
+from workbench.fitting.least_squares import Search, jacobian, unidentified
+from workbench.fitting.parameters import PULL, check_names
 from workbench.fitting.predictor import Predictor, Unanswered, with_pull
 from workbench.reading.study import Study
 
@@ -75,3 +75,10 @@ class Design:
                 predictor = Predictor(self.study, self.items, with_pull(predictor.model))
             self._searches[model, pull] = Search(predictor)
         return self._searches[model, pull]
+
+    def undone_by_pull(self, model: str) -> list[str]:
+        """The parameters that have no estimate once a pull is fitted, such as shrinkage's own weight."""
+        predictor = Predictor(self.study, self.items, with_pull(self.predictor(model).model))
+        values = predictor.spread(np.linspace(0.4, 0.7, len(predictor.free))[None])
+        is_open = unidentified(predictor, jacobian(predictor, values, predictor(values)))[0]
+        return [name for name, flag in zip(predictor.names, is_open, strict=True) if flag and name != PULL]

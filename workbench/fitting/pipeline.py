@@ -11,7 +11,7 @@ from workbench.fitting import checks, description
 from workbench.fitting.contrasts import Estimates, parameter_contrasts, pulled_estimates, rating_contrasts
 from workbench.fitting.design import Design
 from workbench.fitting.parameters import parameter_table
-from workbench.fitting.population import Population, add_pull, fit_population
+from workbench.fitting.population import Errors, Population, add_pull, fit_population
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import (
     FEWEST_QUESTIONS,
@@ -85,21 +85,25 @@ class _Condition:
         ]
         results.comparison = table = judge_people(readings[0], readings[1], ratings.count().sum())
         table["pull_weight"] = [self.with_pull[model].mean[-1] for model in table["model"]]
-        t, estimates = t_critical(len(ratings)), {}
-        for model in table["model"]:
-            predictor, rated, pulled = self.design.predictors[model], self.as_rated[model], self.with_pull[model]
-            rows = estimate_columns(predictor, "mean", rated.mean, t * rated.se)
-            rows["sd"] = np.where(rows["mean"].isna(), np.nan, rated.sd)
-            estimates[model] = rows.join(
-                estimate_columns(predictor, "mean", pulled.mean[:-1], t * pulled.se[:-1], "_pulled")
-            )
+        estimates = {model: self._population(model) for model in table["model"]}
         results.population = pd.concat(estimates, names=["model"]).reset_index()
-        if len(results.population) and rated.errors.is_one_each:
+        if len(results.population) and Errors(ratings.to_numpy()).is_one_each:
             results.population["sd"] = np.nan
             results.notes.append(
                 "Most people gave one answer, so differences between people cannot be told from noise."
             )
         return pd.DataFrame({model: fit.expected for model, fit in self.as_rated.items()})
+
+    def _population(self, model: str) -> pd.DataFrame:
+        """By parameter, its mean over people in both readings, with intervals where those can be trusted."""
+        predictor, rated, pulled = self.design.predictors[model], self.as_rated[model], self.with_pull[model]
+        t = t_critical(len(self.data.ratings))
+        margin, margin_pulled = (np.where(fit.on_bound, np.nan, t * fit.se) for fit in (rated, pulled))
+        rows = estimate_columns(predictor, "mean", rated.mean, margin)
+        rows["sd"] = np.where(rows["mean"].isna(), np.nan, rated.sd)
+        rows = rows.join(estimate_columns(predictor, "mean", pulled.mean[:-1], margin_pulled[:-1], "_pulled"))
+        rows.loc[self.design.undone_by_pull(model), ["mean_pulled", "low_pulled", "high_pulled"]] = np.nan
+        return rows
 
     def estimates(self, model: str) -> tuple[Estimates, Estimates]:
         """The model's parameters as rated and with a pull, for contrasts with other conditions."""

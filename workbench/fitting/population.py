@@ -33,6 +33,8 @@ SEARCH_PEOPLE, SCORING_STEPS = 600, 5
 """Rounds use at most this many people, so memory stays flat. Steps of Fisher scoring then bring in the rest."""
 NEGLIGIBLE = 1e-12
 """A point that stands for less of the population than this is left out of the final sums."""
+MOST_ON_BOUND = 0.9
+"""With more people than this on one bound, the delta method gives a mean far too narrow an interval."""
 LEAST_CURVATURE = 0.5
 """As a share of the curvature that people's gradients imply. A flatter direction is an error of integration."""
 _FLOATS_AT_ONCE = 200_000
@@ -136,6 +138,7 @@ class Population:
         """Each item's mean rating."""
         self.mean = weights @ values
         self.sd = np.sqrt(weights @ (values - self.mean) ** 2)
+        self.on_bound = np.maximum(weights @ (points.positions <= 0), weights @ (points.positions >= 1)) > MOST_ON_BOUND
 
         # The delta method, with the larger of the model-based and the sandwich variances.
         derivatives = (weights * slopes.T) @ values

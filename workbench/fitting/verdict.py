@@ -152,5 +152,8 @@ def judge_means(design: Design, means: pd.DataFrame, used: Array) -> MeansVerdic
     if not has_verdict:
         table["verdict"] = NO_VERDICT
         table[["se", "low", "high", "se_pulled", "low_pulled", "high_pulled"]] = np.nan
-    by_model = {model: estimates[model][0].join(estimates[model][1]) for model in table["model"]}
+    by_model = {}
+    for model in table["model"]:
+        as_rated, with_pull = estimates[model]
+        by_model[model] = as_rated.join(with_pull.drop(design.undone_by_pull(model)))
     return MeansVerdict(table, pd.concat(by_model, names=["model"]).reset_index(), pd.DataFrame(expected))

@@ -55,9 +55,7 @@ class LayoutFinder:
         self.names = {role: role for role in roles if role not in taken or role in self.task.item_columns}
         self.names = {role: name for role, name in self.names.items() if name not in self.ignored}
         self.names |= self.declared | self.items
-        self.names |= {
-            f"export:{name}": name for name in _EXPORTED
-        }
+        self.names |= {f"export:{name}": name for name in _EXPORTED}
         self.headers: dict[tuple[str, ...], Layout] = {}
         """The headers found so far."""
 

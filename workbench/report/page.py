@@ -74,7 +74,8 @@ def _tables(results: Results, decimals: int) -> dict[str, Shown]:
             public = _receipt(results, with_names=False) if name == "receipt" else table.head(_MOST_ROWS)
             caption += f" The first {_MOST_ROWS} rows; all are in {name}.csv." if len(table) > _MOST_ROWS else ""
             # A column for the condition would push the main ones off a phone's screen.
-            groups = public.groupby("condition", sort=False, observed=True) if "condition" in public else [("", public)]
+            is_split = "condition" in public and name != "parameters"
+            groups = public.groupby("condition", sort=False, observed=True) if is_split else [("", public)]
             for condition, rows in groups:
                 heading = f"Condition: {condition}." if condition else ""
                 heading = heading if pieces else f"{caption} {data_label(data.source, settings)} {heading}"

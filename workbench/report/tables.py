@@ -10,7 +10,8 @@ CAPTIONS = {
     "left_out": "Participants with no usable answer.",
     "parameters": "Each parameter's setting and range.",
     "comparison": "How far each model is behind the best one, as rated and with a pull to the middle.",
-    "population": "Each parameter's mean over people, with its 95% interval, and its SD between people.",
+    "population": "Each parameter's mean over people, with its 95% interval, and its SD between people. There is "
+    "no interval if nearly everyone is at one bound, and no estimate with a pull if the pull can undo it.",
     "weighted_fits": "Parameters fitted to the weighted means, with 95% intervals over questions; none at a bound.",
     "rating_contrasts": "The second condition's mean rating (0-1) minus the first's, on the items that they share, "
     "and how many items differ singly. Intervals allow for the number of tests.",
@@ -94,6 +95,8 @@ def narrow(name: str, table: pd.DataFrame, results: Results) -> pd.DataFrame:
         case "ratings":
             task = results.data.study.task
             shown = table[[task.group_column]].assign(item=task.labels(table)).join(table[["mean", "sem", "n"]])
+        case "parameters":
+            shown = table[["model", "parameter", "setting", "low", "high"]].drop_duplicates()
         case _:
-            shown = table.drop(columns=["condition", "spacing"], errors="ignore")
+            shown = table.drop(columns="condition", errors="ignore")
     return shown.loc[:, (shown.notna() & shown.ne("")).any()]
