@@ -41,7 +41,7 @@ class Shown:
 
 
 class Text(str):
-    """Prose with computed numbers, which a notebook shows as Markdown."""
+    """Prose with computed numbers, which a notebook shows as Markdown: `Text(f"Pr(H) is **{p_h:.2f}**.")`."""
 
     def _repr_markdown_(self) -> str:
         return str(self)
@@ -85,6 +85,9 @@ class Outputs:
     >>> out = Outputs("example", mkdtemp())
     >>> out.table("answers", pd.DataFrame({"p_h": [0.59]}), "An estimate.").caption
     'An estimate. Data: model values only, no people.'
+    >>> from analysis import meder
+    >>> list(out.figure("graphs", meder.figure1(), "Three structures.").files)
+    ['graphs.png', 'graphs.pdf']
     """
 
     def __init__(self, name: str, folder: str | os.PathLike[str] = "", decimals: int = 6) -> None:

@@ -56,10 +56,8 @@ def _written(folder: Path, name: str, graph: str, trials: pd.DataFrame | None = 
 
 def fork_study(folder: Path) -> Path:
     """48 people like those of Rehder & Waldmann's common-cause group, on the same 20 queries."""
-    real, rng = (
-        read_judgments(DATA / "rehder_waldmann_2017.toml").by_condition()["common_cause"],
-        np.random.default_rng(0),
-    )
+    real = read_judgments(DATA / "rehder_waldmann_2017.toml").by_condition()["common_cause"]
+    rng = np.random.default_rng(0)
     predictions = Predictor(real.study, real.items, UNCERTAINTY)(
         subjects.positions(subjects.FORK_MEANS, subjects.FORK_SDS, 48, rng)
     )

@@ -54,10 +54,19 @@ class Plan:
 
     Examples
     --------
+    A sample size comes with the `people` needed, and the `curve` of power by size. The other methods give DataFrames.
+
     >>> from analysis import DATA
     >>> plan = Plan(DATA / "examples" / "network.toml", rival="constant")
     >>> plan.people_to_tell().people < 20
     True
+    >>> as_rated, in_both_readings = plan.people_for_change()
+    >>> as_rated.people < in_both_readings.people
+    True
+    >>> plan.simulate("uncertainty", participants=2).shape
+    (54, 4)
+    >>> plan.telling_items("uncertainty", "shrinkage").columns.tolist()
+    ['structure', 'query', 'gap']
     """
 
     def __init__(
@@ -81,11 +90,8 @@ class Plan:
         self.study, self.seed, self.within_subjects = load_study(study, models), seed, within_subjects
         task = self.study.task
         self.design = design = Design(self.study, item_table(task, task.candidates(list(self.study.items.values())))[0])
-        self.items, self.labels, self.settings = (
-            design.items,
-            design.labels,
-            unusual_settings(self.study, design.labels),
-        )
+        self.items, self.labels = design.items, design.labels
+        self.settings = unusual_settings(self.study, design.labels)
         self.noise, self.spread = _number(Parameter("noise"), noise), _number(Parameter("spread"), spread)
         self.wanted_power = _number(Parameter("power", 0.05, 0.99), wanted_power)
         self.lapses = _number(Parameter("lapses", 0, 0.5), lapses)

@@ -215,9 +215,10 @@ def _maximise(points: Points, settings: Array, ratings: Array) -> Population:
     order = np.lexsort(np.nan_to_num(ratings, nan=-1).round(9).T)
     ratings = ratings[order].round(9)
     errors, stride = Errors(ratings), int(np.ceil(len(ratings) / SEARCH_PEOPLE))
-    hessian = np.empty((0, 0))
-    if points.dimensions:
-        settings, hessian = _search(points, errors, settings, ratings[::stride])
+    if not points.dimensions:
+        logs, gradients = marginal_likelihoods(points, errors, settings, ratings)
+        return Population(points, errors, settings, np.empty((0, 0)), (logs[order.argsort()], gradients))
+    settings, hessian = _search(points, errors, settings, ratings[::stride])
     for steps_left in reversed(range(SCORING_STEPS if stride > 1 else 1)):
         logs, gradients = marginal_likelihoods(points, errors, settings, ratings)
         information = gradients.T @ gradients + np.diag(np.repeat(PRIOR_SDS, points.dimensions) ** -2)
