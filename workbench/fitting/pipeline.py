@@ -48,6 +48,7 @@ class _Condition:
         if self.results.judges_people:
             self.as_rated[model] = fit_population(predictor, ratings)
             self.with_pull[model] = add_pull(self.as_rated[model], ratings)
+            del self.as_rated[model].points, self.with_pull[model].points  # large, and no longer needed
 
     def finish(self) -> Results:
         """Fill in every table."""

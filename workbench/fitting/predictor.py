@@ -63,8 +63,8 @@ class Predictor:
             self._set_free(own)
             self.reach = self.reach[: self.own]
         self._keep_inside_bounds()
-        self.thrift = 1
-        """How many times fewer points a fit tries, because each new c, m and b is slow to compute."""
+        self.thrift = 1 if self.size <= 1000 else 4
+        """How many times fewer points a fit tries, because each is large to keep or slow to compute."""
         if model.costly and self._binding.free:
             self.thrift = 4 if self.states <= 16 else 8
             # Mirror images that get the same predictions at every probe need to be computed only once.
