@@ -19,6 +19,8 @@ def test_the_manuals_example_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     exec("\n".join(blocks), names := {})
     assert set(names["results"].comparison["model"]) == {"uncertainty", "all_or_none"}
+    assert names["tallied"].best == "tally"
+    assert CHAIN.predict("X2=0 | Y=1, X1=1", model=names["TALLY"], step=0.1).item() == pytest.approx(0.3)
     assert names["tables"].population["parameter"].tolist() == ["cases"]
     # At pull = .5, "all present" gains .25 beside half of the chain's 9/32, and Y=1, X1=1 beside half of 3/8.
     answer = CHAIN.predict("X2 | Y=1, X1=1", model=names["ALL_OR_NONE"], pull=0.5).item()
