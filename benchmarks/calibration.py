@@ -1,7 +1,7 @@
 """How often the verdict and its intervals are right, on simulated people whose truth is known.
 
 Prints the tables of docs/verdict.md. Name checks to run only those: python -m benchmarks.calibration intervals.
-SEED=2 gives other random numbers. Seed 0 is for development, and is never reported.
+SEED=4 gives other random numbers. Seeds 0 to 2 are for development, and are never reported.
 """
 
 import os
@@ -27,7 +27,7 @@ from workbench.fitting.population import fit_population
 from workbench.fitting.verdict import BEST, WORSE, judge_means, t_critical
 from workbench.reading.study import study_from
 
-SEED = os.environ.get("SEED", "1")
+SEED = os.environ.get("SEED", "3")
 TAUGHT, FREE, MEDER, STRENGTH = "network, taught", "network, free", "diagnosis", "strength"
 Repeat = Callable[[Callable[..., Any], Iterable[Any]], list[Any]]
 
@@ -84,6 +84,12 @@ def true_models_verdict(name: str, people: int, way: str, run: int) -> str:
     rng, models = _rng(name, people, way, run), list(design(name).labels)
     model = models[run % len(models)]
     return _verdicts(name, subjects.ratings(_people(name, model, people, rng), way, rng))[model]
+
+
+def normative_verdict(way: str, run: int) -> str:
+    """The hardest case: a large sample, and rivals that all contain the true model."""
+    rng = _rng("normative", way, run)
+    return _verdicts(TAUGHT, subjects.ratings(_people(TAUGHT, "normative", 500, rng), way, rng))["normative"]
 
 
 def uncertain_reasoners(name: str, way: str, run: int) -> tuple[bool, bool]:
@@ -184,9 +190,11 @@ def _count(outcomes: Iterable[Any], wanted: Any = True) -> str:
 
 def verdicts(repeat: Repeat) -> None:
     cases = list(product((TAUGHT, MEDER, STRENGTH), ((40, 60), (500, 30))))
-    print_header("The true model is `worse`", *(f"{name}, {people} people" for name, (people, _) in cases))
+    names = [f"{name}, {people} people" for name, (people, _) in cases]
+    print_header("The true model is `worse`", *names, "normative alone, 500 people")
     for way in subjects.WAYS:
         found = [repeat(partial(true_models_verdict, name, people, way), range(runs)) for name, (people, runs) in cases]
+        found.append(repeat(partial(normative_verdict, way), range(40)))
         print_row(way, *(_count(each, WORSE) for each in found))
 
 

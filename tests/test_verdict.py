@@ -33,6 +33,13 @@ def test_the_true_model_is_seldom_called_worse(name):
     assert "worse" not in [calibration.verdict_from_means(name, run) for run in range(12)]
 
 
+def test_a_huge_sample_does_not_rule_a_model_out_over_the_shape_of_its_noise():
+    plan = calibration.design(calibration.TAUGHT)
+    truth = plan.design.predictors["normative"](np.empty((4000, 0)))
+    found = plan.judge(subjects.ratings(truth, "yes or no", np.random.default_rng(0))).set_index("model")
+    assert found["low"]["normative"] > 0 and found["verdict"]["normative"] == "tied"
+
+
 @pytest.mark.parametrize("way", ["slider", "five points", "30% rounded to quarters"])
 def test_pr_h_does_not_depend_on_the_scales_grain(way):
     errors, covers = np.transpose([calibration.p_h_error(40, way, run) for run in range(40)])

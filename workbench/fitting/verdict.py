@@ -16,8 +16,8 @@ from workbench.fitting.predictor import Predictor
 BEST, TIED, NEEDS_PULL, WORSE, NO_VERDICT = "best", "tied", "needs pull", "worse", "no verdict"
 LEAST_GAP = 4.0
 """In log likelihood. Closer than this, a standard error is itself unreliable."""
-LEAST_GAP_PER_ANSWER = 0.002
-"""Keeps a huge sample from ruling a model out over the shape of the noise."""
+LEAST_GAP_PER_ANSWER = 0.005
+"""1% of the squared error. In a huge sample the shape of the noise alone opens gaps: up to .003 with yes or no."""
 LEAST_RMSE_GAP = 0.002
 """Less than the rounding of most published means."""
 FEWEST_QUESTIONS = 10
