@@ -164,7 +164,7 @@ def _best_everywhere(results: Results) -> str:
     if not models:
         return _start(results, "no one model is best, or tied with the best, in every condition.")
     if models == [results.labels.get("constant")]:
-        return _start(results, "only one constant rating is best, or tied with the best, in every condition.")
+        return _start(results, "no model but a constant rating is best, or tied with the best, in every condition.")
     subject = f"the {listed(models)} {'model is' if len(models) == 1 else 'models are'}"
     return _start(results, f"{subject} best, or tied with the best, in every condition.")
 
