@@ -11,7 +11,7 @@ from workbench.fitting import checks, description
 from workbench.fitting.contrasts import Estimates, parameter_contrasts, pulled_estimates, rating_contrasts
 from workbench.fitting.design import Design
 from workbench.fitting.parameters import parameter_table
-from workbench.fitting.population import Errors, Population, add_pull, fit_population
+from workbench.fitting.population import Population, add_pull, fit_population, is_one_each
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import (
     FEWEST_QUESTIONS,
@@ -88,7 +88,7 @@ class _Condition:
         table["pull_weight"] = [self.with_pull[model].mean[-1] for model in table["model"]]
         estimates = {model: self._population(model) for model in table["model"]}
         results.population = pd.concat(estimates, names=["model"]).reset_index()
-        if len(results.population) and Errors(ratings.to_numpy()).is_one_each:
+        if len(results.population) and is_one_each(ratings.to_numpy()):
             results.population["sd"] = np.nan
             results.notes.append(
                 "Most people gave one answer, so differences between people cannot be told from noise."

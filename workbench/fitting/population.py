@@ -40,14 +40,17 @@ LEAST_CURVATURE = 0.5
 _FLOATS_AT_ONCE = 200_000
 
 
+def is_one_each(ratings: Array) -> bool:
+    """True if most people answered one item, so that nobody's own variance can be learned."""
+    return bool(np.median((~np.isnan(ratings)).sum(axis=1)) == 1)
+
+
 class Errors:
     """Normal errors about the predictions, with each person's own variance integrated out."""
 
     def __init__(self, ratings: Array) -> None:
-        answered = ~np.isnan(ratings)
-        self.is_one_each = bool(np.median(answered.sum(axis=1)) == 1)
-        """True if most people answered one item, so that nobody's own variance can be learned."""
-        spare = answered.sum() - ratings.shape[1]
+        self.is_one_each = is_one_each(ratings)
+        spare = (~np.isnan(ratings)).sum() - ratings.shape[1]
         variance = np.nansum((ratings - np.nanmean(ratings, axis=0)) ** 2) / spare if spare else np.nanvar(ratings)
         # Half of the variance about the item means is put down to real differences between people.
         self.variance = max(float(variance if self.is_one_each else variance / 2), LEAST_NOISE**2)

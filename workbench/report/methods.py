@@ -1,6 +1,7 @@
 """The methods paragraph of a report, worded so that an author can paste it."""
 
 from analysis import __version__
+from workbench.fitting.population import is_one_each
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import FEWEST_QUESTIONS, LEAST_GAP, LEAST_GAP_PER_ANSWER, LEAST_RMSE_GAP
 from workbench.report.sentences import listed
@@ -36,7 +37,7 @@ def _models(results: Results) -> str:
 
 
 def _people(parts: list[Results]) -> str:
-    one_each = [part.data.ratings.count(axis=1).median() == 1 for part in parts]
+    one_each = [is_one_each(part.data.ratings.to_numpy()) for part in parts]
     variance = "with each participant's own variance integrated out"
     if any(one_each):
         variance = "with one variance for all" if all(one_each) else f"{variance} where they gave several ratings"
