@@ -30,6 +30,7 @@ class Design:
             raise InputError(" ".join(["No model can be fitted.", *self.notes]))
         self.labels = {name: predictor.label for name, predictor in self.predictors.items()}
         self.simplest_first = sorted(self.predictors, key=lambda name: len(self.predictors[name].free))
+        self._pulled: dict[str, Predictor] = {}
         self._searches: dict[tuple[str, bool], Search] = {}
 
     def _bind_models(self) -> np.ndarray:
@@ -67,18 +68,20 @@ class Design:
             raise InputError(f"There is no model {model!r} here. {suggest(str(model), self.predictors)}")
         return self.predictors[model]
 
+    def _with_pull(self, model: str) -> Predictor:
+        if model not in self._pulled:
+            self._pulled[model] = Predictor(self.study, self.items, with_pull(self.predictor(model).model))
+        return self._pulled[model]
+
     def search(self, model: str, pull: bool = False) -> Search:
         """The least-squares search for a model, or for that model with a pull to the middle."""
         if (model, pull) not in self._searches:
-            predictor = self.predictor(model)
-            if pull:
-                predictor = Predictor(self.study, self.items, with_pull(predictor.model))
-            self._searches[model, pull] = Search(predictor)
+            self._searches[model, pull] = Search(self._with_pull(model) if pull else self.predictor(model))
         return self._searches[model, pull]
 
     def undone_by_pull(self, model: str) -> list[str]:
         """The parameters that have no estimate once a pull is fitted, such as shrinkage's own weight."""
-        predictor = Predictor(self.study, self.items, with_pull(self.predictor(model).model))
+        predictor = self._with_pull(model)
         values = predictor.spread(np.linspace(0.4, 0.7, len(predictor.free))[None])
         is_open = unidentified(predictor, jacobian(predictor, values, predictor(values)))[0]
         return [name for name, flag in zip(predictor.names, is_open, strict=True) if flag and name != PULL]
