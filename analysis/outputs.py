@@ -13,9 +13,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from analysis import typesetting
 from analysis.plotting import MODEL_ONLY, Plot, data_label, readable, styled
-from analysis.writing import Folder, link_to, new_results_folder, output_folder, place
+from analysis.writing import CAPTIONS, Folder, link_to, new_results_folder, output_folder, place
 
-CAPTIONS = "captions.json"
 _MAX_SHOWN_ROWS = 500
 
 

@@ -15,6 +15,7 @@ from analysis import IN_CHECKOUT, ROOT
 from analysis.errors import InputError
 
 RECORD, LOCK = ".causal-reasoning.json", ".causal-reasoning.lock"
+CAPTIONS = "captions.json"
 FIGURES = ROOT / "figures"
 Changes = dict[Path, bytes | None]
 """New contents by file; None removes the file."""

@@ -11,9 +11,9 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.typesetting import markdown_text, to_markdown
-from analysis.writing import RECORD, Changes, Folder
+from analysis.writing import CAPTIONS, RECORD, Changes, Folder
 
-CAPTIONS, GALLERY = "captions.json", "gallery"
+GALLERY = "gallery"
 INDEX_FILES = ("README.md", "claims.csv", "claims.md", CAPTIONS)
 PAPERS, REPORT_NOTEBOOK = ("01_marchant_2023", "02_meder_2009"), "03_fit_your_study"
 Manifest = dict[str, dict[str, dict[str, str]]]

@@ -36,6 +36,7 @@ CAPTIONS = {
     "effect_sizes": "Effects in the data, and in each least-squares fit.",
     "individual_fits": "Each participant's own least-squares estimates, where their answers identify them.",
 }
+GAP_KEY = "Filled: as rated. Hollow: with a pull to the middle."
 MAX_PANELS, BARS_PER_PANEL = 8, 30
 
 
@@ -85,9 +86,7 @@ def gaps(results: Results) -> Plot:
         unit = "log likelihood of held-out people" if part.judges_people else "RMSE on held-out questions"
         count = f" (n = {len(part.data.ratings):,})" if part.data.has_participants else ""
         ax.set(title=shorten(name, 60) + count if name else "", xlabel=f"Behind the best model, in {unit}")
-    remark = (
-        f"Filled: as rated. Hollow: with a pull to the middle. {_first(len(parts), len(results.parts), 'conditions')}"
-    )
+    remark = f"{GAP_KEY} {_first(len(parts), len(results.parts), 'conditions')}"
     return _plot(figure, results, remark)
 
 

@@ -55,13 +55,10 @@ def _leader(results: Results) -> str:
         return f"Only the {best} model was fitted, so there is nothing to compare."
     if table["verdict"].iloc[0] == NO_VERDICT:
         return f"There is no verdict: {table['questions'].iloc[0]} distinct question(s) are too few to compare models."
-    what = (
-        "people's ratings"
-        if results.judges_people
-        else "the means"
-        if not results.data.has_participants
-        else "the ratings"
-    )
+    if results.judges_people:
+        what = "people's ratings"
+    else:
+        what = "the ratings" if results.data.has_participants else "the means"
     sentence = f"the {best} model predicts {what} best"
     if table["model"].iloc[0] == "constant":
         sentence = f"no model predicts {what} better than one constant rating"
@@ -175,7 +172,7 @@ def opening(results: Results) -> list[str]:
         return headline(next(iter(results.parts.values())))
     sentences = [_ratings_differ(results), _parameter_differs(results), _best_everywhere(results)]
     if not results.data.has_participants:
-        sentences.append("Means cannot show which model individuals follow.")
+        sentences.append(_caveat(results))
     return list(filter(None, sentences))
 
 
