@@ -20,6 +20,7 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2.2
   - papermill>=2.6
+  - pillow>=10.0
   - pydantic>=2.8
   - scipy>=1.13
   - seaborn>=0.13

@@ -24,7 +24,6 @@ from analysis.plotting import (
     graph_panel,
     panels,
     readable,
-    steady,
     styled,
 )
 
@@ -250,7 +249,7 @@ def figure2(fit: Fit) -> Plot:
     figure, axes = against_people(table, LABELS, "structure", is_stacked)
     extra = []
     if is_stacked.any():
-        stacks = steady(table[is_stacked])
+        stacks = table[is_stacked]
         for ax, model in zip(axes, LABELS, strict=True):
             spans = stacks["mean"] - stacks["low"], stacks["high"] - stacks["mean"]
             thin = {"elinewidth": 0.6, "capthick": 0.6, "capsize": 3.5, "zorder": 1}

@@ -20,7 +20,6 @@ from analysis.plotting import (
     group_style,
     model_style,
     panels,
-    steady,
     styled,
 )
 
@@ -165,7 +164,7 @@ def figure2(cells: pd.DataFrame, fixed_predictive: float, prior: Sequence[float]
         ("c, d", c, d, DIAGNOSTIC, PREDICTIVE, "predictive"),
     ]
     for letters, left, right, varied, fixed, question in halves:
-        rows = steady(values[values["panels"] == letters])
+        rows = values[values["panels"] == letters]
         _posterior_panel(left, rows)
         _estimate_panel(right, rows[fixed], rows[question])
         for ax, letter in zip((left, right), letters.split(", "), strict=True):

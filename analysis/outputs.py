@@ -12,8 +12,9 @@ import pandas as pd
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from analysis import typesetting
+from analysis.placing import place
 from analysis.plotting import MODEL_ONLY, Plot, data_label, readable, styled
-from analysis.writing import CAPTIONS, Folder, link_to, new_results_folder, output_folder, place
+from analysis.writing import CAPTIONS, Folder, link_to, new_results_folder, output_folder
 
 _MAX_SHOWN_ROWS = 500
 

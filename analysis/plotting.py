@@ -1,6 +1,7 @@
 """One look for every figure, and the panels that several figures share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from textwrap import fill, shorten
 from typing import Any
@@ -45,7 +46,18 @@ _STYLE: Any = {
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a $ in a user's label is text
 }
-styled = mpl.rc_context(_STYLE)
+
+
+@contextmanager
+def _our_style() -> Iterator[None]:
+    with mpl.rc_context():
+        mpl.rcdefaults()  # so that a user's matplotlibrc stays out
+        mpl.rcParams.update(_STYLE)
+        yield
+
+
+styled = _our_style()
+"""A decorator for every function that draws or saves a figure."""
 
 
 def data_label(source: str, settings: str = "") -> str:
@@ -71,11 +83,6 @@ class Plot:
         """The figure with its label under it, so that a copy cannot lose it."""
         self.figure.supxlabel(fill(self.label, _LETTERS_A_LINE), x=0.01, ha="left", fontsize=6.5, color="#555555")
         return self.figure
-
-
-def steady(values: Any) -> Any:
-    """Rounded far below a pixel, so that a figure's file is the same on any processor."""
-    return values.round(4)
 
 
 def readable(name: str) -> str:
@@ -131,7 +138,7 @@ def _keep_out_of_layout(ax: Any) -> None:
 def scatter_panel(ax: Any, table: pd.DataFrame, model: str, groups: str, title: str, hollow: Any = False) -> None:
     """The column `mean`, with its `sem`, against the column `model`, coloured by the column `groups`."""
     ax.plot([0, 1], [0, 1], linestyle="--", color=FAINT, linewidth=0.7)
-    for order, (name, rows) in enumerate(steady(table).assign(hollow=hollow).groupby(groups, sort=False)):
+    for order, (name, rows) in enumerate(table.assign(hollow=hollow).groupby(groups, sort=False)):
         style = group_style(order) | {"linestyle": "none", "clip_on": False, "markersize": 3.6}
         empty, filled = rows[rows["hollow"]], rows[~rows["hollow"]]
         x, y, sem = filled[[model, "mean", "sem"]].to_numpy().T
@@ -154,7 +161,7 @@ def against_people(table: pd.DataFrame, models: Labels, groups: str, hollow: Any
 
     figure, axes = panels(2, 2, 3.35)
     for ax, (model, label) in zip(axes, models.items(), strict=True):
-        sns.regplot(steady(table), x=model, y="mean", scatter=False, color=INK, seed=0, line_kws={"lw": 0.8}, ax=ax)
+        sns.regplot(table, x=model, y="mean", scatter=False, color=INK, seed=0, line_kws={"lw": 0.8}, ax=ax)
         scatter_panel(ax, table, model, groups, label, hollow)
         ax.set_ylabel("Observed mean" if ax is axes[0] else "")
     return figure, axes
@@ -162,7 +169,7 @@ def against_people(table: pd.DataFrame, models: Labels, groups: str, hollow: Any
 
 def bar_panel(ax: Any, table: pd.DataFrame, models: Labels, label: str, x: Array | None = None) -> None:
     """Grey bars for the column `mean`, with its `sem`, and a dot for each model. Without a `label`, only the dots."""
-    x, table = np.arange(len(table)) if x is None else x, steady(table)
+    x = np.arange(len(table)) if x is None else x
     if label:
         ax.bar(x, table["mean"], 0.82, color=PEOPLE, label=label)
         ax.vlines(x, table["mean"] - table["sem"], table["mean"] + table["sem"], color=INK, linewidth=0.9)

@@ -19,11 +19,6 @@ _LATEX = str.maketrans(
 )
 
 
-def rounded(values: Any, decimals: int) -> Any:
-    """In two steps, so that a value on the edge, such as .0625, falls the same way on every processor."""
-    return np.round(np.round(values, decimals + 4), decimals) + 0.0
-
-
 def markdown_text(text: str) -> str:
     """Text that Markdown shows as it is."""
     return re.sub(r"([\\`*\[\]|$~]|(?<!\w)_|_(?!\w))", r"\\\1", html.escape(" ".join(text.split()), quote=False))
@@ -37,7 +32,7 @@ def _cell(column: str, value: Any) -> str:
     if column == "p" and value < 0.001:
         return "< 0.001"
     decimals = 4 if "rmse" in column.lower() else _DECIMALS.get(column, 3)
-    return f"{rounded(value, decimals):.{decimals}f}"
+    return f"{value:z.{decimals}f}"
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
@@ -67,7 +62,7 @@ def to_csv(table: pd.DataFrame, decimals: int = 6) -> str:
             safe[name] = column.map(lambda p: float(f"{p:.{decimals}g}"))
         elif column.dtype == float:
             unit = 10.0 ** np.floor(np.log10(np.abs(column.to_numpy()).clip(1, 10**decimals) + 1e-9))
-            safe[name] = rounded(column.to_numpy() / unit, decimals) * unit
+            safe[name] = np.round(column.to_numpy() / unit, decimals) * unit + 0.0  # and no -0
     return safe.to_csv(index=False, float_format="%.12g", lineterminator="\n")
 
 

@@ -1,24 +1,22 @@
-"""Writing without loss: all files or none, and never over a file that is not ours."""
+"""Where outputs go, and which files there are ours to replace."""
 
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
 from urllib.parse import quote
+from uuid import uuid4
 
 from analysis import IN_CHECKOUT, ROOT
 from analysis.errors import InputError
+from analysis.placing import Changes
 
 RECORD, LOCK = ".causal-reasoning.json", ".causal-reasoning.lock"
 CAPTIONS = "captions.json"
 FIGURES = ROOT / "figures"
-Changes = dict[Path, bytes | None]
-"""New contents by file; None removes the file."""
 
 
 def top_folder() -> Path:
@@ -42,10 +40,10 @@ def output_folder(output_dir: str | os.PathLike[str]) -> Path | None:
     return Path(output_dir) if str(output_dir).startswith("..") else notebook_start() / output_dir
 
 
-def new_results_folder(name: str) -> Path:
+def new_results_folder(name: str, top: Path | None = None) -> Path:
     """Create results/NAME, or NAME-2 and so on, so that no run overwrites another."""
     for attempt in count(1):
-        folder = top_folder() / "results" / (name if attempt == 1 else f"{name}-{attempt}")
+        folder = (top or top_folder()) / "results" / (name if attempt == 1 else f"{name}-{attempt}")
         folder.parent.mkdir(exist_ok=True)
         with suppress(FileExistsError):
             folder.mkdir()
@@ -67,7 +65,8 @@ def digest(content: bytes) -> str:
 class Folder:
     """An output folder. A file in it is ours if we recorded writing it, and nobody has changed it since.
 
-    The repository's own figures/ is `published`: git keeps its history, so there a recorded name is enough.
+    The repository's own figures/ is `published`: a rebuild keeps a copy of what it replaces there, so a
+    recorded name is enough.
     """
 
     def __init__(self, path: Path, published: bool = False) -> None:
@@ -103,8 +102,11 @@ class Folder:
                     "will not be overwritten. Move it, or choose another output folder."
                 )
         nearest = next(path for path in (self.path, *self.path.absolute().parents) if os.path.lexists(path))
+        # Not TemporaryFile, which on Windows retries almost for ever in a folder that denies writing.
+        probe = nearest / f".{uuid4().hex}"
         try:
-            TemporaryFile(dir=nearest).close()
+            probe.touch()
+            probe.unlink()
         except OSError as error:
             raise InputError(f"Cannot write in {nearest} ({error.strerror}). Choose another output folder.") from None
 
@@ -136,49 +138,3 @@ class Folder:
         changes |= {self.path / name: content for name, content in contents.items()}
         record = {"files": {writer: files for writer, files in new.items() if files}}
         return changes | {self.path / RECORD: (json.dumps(record, indent=1, sort_keys=True) + "\n").encode()}
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
-
-
-def place(changes: Mapping[Path, bytes | None]) -> None:
-    """Make all of the changes or, if one fails, as on a file that Windows has locked, none."""
-
-    def beside(file: Path, purpose: str) -> Path:
-        return file.with_name(f".{file.name}.{os.getpid()}.{purpose}")
-
-    changes = {file: new for file, new in changes.items() if not file.is_file() or file.read_bytes() != new}
-    with ExitStack() as undo:
-        try:
-            for file, content in changes.items():
-                for folder in reversed([folder for folder in file.parents if not folder.exists()]):
-                    folder.mkdir()
-                    undo.callback(_remove_if_empty, folder)
-                if content is not None:
-                    beside(file, "new").write_bytes(content)
-                    undo.callback(beside(file, "new").unlink, missing_ok=True)
-                if file.exists():
-                    undo.callback(beside(file, "old").unlink, missing_ok=True)
-                    shutil.copy2(file, beside(file, "old"))
-            for file, content in changes.items():
-                existed = file.exists()
-                if content is None:
-                    file.unlink()
-                else:
-                    beside(file, "new").replace(file)
-                if existed:
-                    undo.callback(beside(file, "old").replace, file)
-                else:
-                    undo.callback(file.unlink)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write {file} ({error.strerror or error}). Close any program that has it open, and run "
-                "again. No file was changed."
-            ) from None
-        undo.pop_all()
-    for file, content in changes.items():
-        beside(file, "old").unlink(missing_ok=True)
-        if content is None:
-            _remove_if_empty(file.parent)

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -172,14 +173,22 @@ def test_a_participant_may_have_the_number_of_a_missing_code(read):
     [
         (HEADER + "a,Y,60\nn/a,Y,50", "", "row 3: the participant is 'n/a'"),
         (HEADER + "a,Y,60\n-99,Y,50", "missing = [-99]", "the participant is '-99'"),
-        ({"p1.csv": "query,rating\nY,60", "p1 (2).csv": "query,rating\nY,60\nX1,50"}, "", r"recurs as 'p1 \(2\)'"),
-        ("participant,Q1,Q2\n1,80,20\n2,60,40\n3,50,10\n4,90,50\nMoyenne,70,30", WIDE, r'exclude = \["Moyenne"\]'),
+        (
+            {"p1.csv": "query,rating\nY,60", "p1 (2).csv": "query,rating\nY,60\nX1,50"},
+            "",
+            r"recurs in p1 \(2\).csv, row 2",
+        ),
+        (
+            "participant,Q1,Q2\n1,80,20\n2,60,40\n3,50,10\n4,90,50\nMoyenne,70,30",
+            WIDE,
+            "row 6: 1 participant.* `exclude`",
+        ),
         ("participant,Q1,Q2\ns1,80,20\ns2,60,40\nSD,14,14", WIDE, r'exclude = \["SD"\]'),
         ("participant,rating,query,notes\na,60,X1 | Y=1, X2=0", "", "row 2: the query seems to go on"),
         ("participant,X1 | Y=1,X2 | Y=1,X1=0\na,60,50", "", "seems to go on in the next column"),
         ("query,mean,N\nY,60,40", "", 'add n = "N" under'),
         ("participant,item,query,rating\na,Q1,X1,50", WIDE, "the row's query is 'X1', but"),
-        (HEADER + "a,Y,60", 'exclude = ["b"]', "there is no participant 'b'"),
+        (HEADER + "a,Y,60", 'exclude = ["b"]', "no participant with the id in entry 1"),
         ("participant,query,rating,rt\na,Y,60,slow", "[keep]\nrt = { at_most = 9 }", "row 2: 'slow' is not a number"),
         ('[{"participant": "a", "query": "Y", "rat', "", "not valid JSON"),
     ],
@@ -197,7 +206,7 @@ def test_an_items_structure_may_not_contradict_its_row(read):
 
 def test_repeats_are_averaged_only_when_the_study_says_so(read):
     content = HEADER + "a,Y,60\nb,Y,10\na,Y,80"
-    with pytest.raises(InputError, match=r"row 4: participant 'a' repeats the item of data.csv, row 2.*60 and 80"):
+    with pytest.raises(InputError, match=r"row 4: the participant repeats the item of data.csv, row 2.*60 and 80"):
         read(content)
     assert answers(read(content, "average_repeats = true")) == {("a", "Y"): 0.7, ("b", "Y"): 0.1}
 
@@ -248,3 +257,35 @@ def test_a_mistyped_selection_or_misplaced_files_are_named():
         fit(data, "other.csv")
     with pytest.raises(InputError, match="must be one path"):
         fit(["a.toml"])
+
+
+@pytest.mark.parametrize(
+    ("content", "keys"),
+    [
+        (HEADER + "ann@lab,Y,60\nann@lab,Y,50", ""),
+        (HEADER + "ann@lab,Y,60\nANN@lab,X1,50", ""),
+        (HEADER + "ann@lab,Y,60", 'exclude = ["ann@lap"]'),
+        (HEADER + "ann@lab,Y,60", '[keep]\nparticipant = "ann@lap"'),
+        ("participant,mail,query,rating\n1,ann@lab,Y,60\n2,bo@lab,Y,50", '[require]\nmail = "x"'),
+        ("participant,Q1,Q2\n1,80,20\n2,60,40\n3,50,10\n4,90,50\nann@lab,70,30", WIDE),
+        ("ann@lab,Y,60\nbo@lab,Y,50", ""),
+    ],
+)
+def test_no_error_names_a_participant(read, content, keys):
+    with pytest.raises(InputError) as refusal:
+        read(content, keys)
+    assert "ann@" not in str(refusal.value).lower()
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx"])
+def test_a_locked_file_is_called_locked(read, monkeypatch, name):
+    unlocked = Path.open
+
+    def open_unless_locked(file, mode="r", *arguments, **options):
+        if file.name == name and "r" in mode:
+            raise PermissionError(13, "Permission denied")
+        return unlocked(file, mode, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", open_unless_locked)
+    with pytest.raises(InputError, match=f"{name} is locked"):
+        read({name: HEADER})

@@ -132,7 +132,7 @@ def test_a_folder_names_participants_by_file(read, tmp_path):
 
 def test_an_id_in_two_files(read):
     files = {"a.csv": HEADER + "p,Y,20", "b.csv": HEADER + "P,Y,40"}
-    with pytest.raises(InputError, match=r"'p' in a\.csv recurs as 'P' in b\.csv"):
+    with pytest.raises(InputError, match=r"a\.csv, row 2 recurs in b\.csv, row 2"):
         read(files)
     assert answers(read(files, 'repeated_ids = "same person"\naverage_repeats = true')) == {("p", "Y"): 0.3}
     assert answers(read(files, 'repeated_ids = "different people"')) == {

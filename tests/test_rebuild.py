@@ -12,7 +12,6 @@ import psutil
 import pytest
 
 from analysis import ROOT, InputError
-from analysis.writing import digest
 from workbench.rebuild.notebooks import Notebook, assign_parameters
 
 PARAMETERS = 'label = "x"\nflag = True\nrate = 0.5\ncount = 1\nscale = [0, 100]\noutput_dir = ""'
@@ -35,14 +34,32 @@ def write_notebook(path, *cells, parameters=PARAMETERS, saves=None):
     return path
 
 
+def new_project(folder):
+    for package in ("analysis", "workbench"):
+        shutil.copytree(ROOT / package, folder / package)
+    (folder / "notebooks").mkdir()
+    for name in ("one", "two"):
+        write_notebook(folder / f"notebooks/{name}.ipynb")
+    return folder
+
+
 @pytest.fixture
 def project(tmp_path):
-    for package in ("analysis", "workbench"):
-        shutil.copytree(ROOT / package, tmp_path / package)
-    (tmp_path / "notebooks").mkdir()
-    for name in ("one", "two"):
-        write_notebook(tmp_path / f"notebooks/{name}.ipynb")
-    return tmp_path
+    return new_project(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def first_build(tmp_path_factory):
+    project = new_project(tmp_path_factory.mktemp("built"))
+    rebuild(project)
+    shutil.rmtree(project / "results")
+    return project
+
+
+@pytest.fixture
+def built(first_build, tmp_path):
+    """A project that has been rebuilt once."""
+    return shutil.copytree(first_build, tmp_path / "copy")
 
 
 def start(project, *arguments, **options):
@@ -63,18 +80,18 @@ def published(project):
     return {file: file.read_bytes() for folder in ("figures", "notebooks") for file in (project / folder).rglob("*.*")}
 
 
-def test_a_default_run_publishes_and_a_second_changes_nothing(project):
-    rebuild(project)
+def test_a_default_run_publishes_and_a_second_changes_nothing(built):
+    project = built
     first = published(project)
-    assert sys.executable in (project / "figures/one/one.png").read_text()
+    assert repr(sys.executable) in (project / "figures/one/one.png").read_text()
     cells = nbformat.read(project / "notebooks/one.ipynb", 4).cells
     assert len(cells) == 2 and cells[1].outputs[0].data["text/plain"] == "42"
     rebuild(project)
     assert published(project) == first
 
 
-def test_a_partial_run_keeps_the_others_and_drops_what_is_no_longer_made(project):
-    rebuild(project)
+def test_a_partial_run_keeps_the_others_and_drops_what_is_no_longer_made(built):
+    project = built
     write_notebook(project / "notebooks/one.ipynb", saves="renamed")
     rebuild(project, "one")
     assert sorted(file.name for file in (project / "figures").rglob("*.png")) == ["renamed.png", "two.png"]
@@ -120,6 +137,14 @@ def test_a_notebook_edited_during_the_build_is_kept(project):
     assert path.read_text() == "edited"
 
 
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.skipif(os.name == "nt", reason="On Windows, one process cannot send another these signals")
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_leaves_no_kernel_and_no_change(project, interruption):
     write_notebook(project / "notebooks/two.ipynb", "pathlib.Path('started').touch(); import time; time.sleep(300)")
@@ -131,7 +156,7 @@ def test_an_interruption_leaves_no_kernel_and_no_change(project, interruption):
     process.send_signal(interruption)
     printed = process.communicate(timeout=60)[0]
     assert process.returncode == 130 and "Traceback" not in printed, printed
-    assert kernels and not any(kernel.is_running() for kernel in kernels)
+    assert kernels and not any(map(is_alive, kernels))
     assert published(project) == before
 
 
@@ -191,21 +216,33 @@ def test_only_notebooks_that_opt_in_are_run(project):
     assert scratch.read_bytes() == before
 
 
-@pytest.mark.parametrize("where", ["mine.csv", "data/mine.csv", "data/bundled.csv"])
-def test_what_is_made_from_other_data_is_never_published(project, where):
-    (project / "data").mkdir()
-    (project / "data/bundled.sha256").write_text(f"{digest(b'public')}  bundled.csv\n")
-    (project / "data/bundled.csv").write_text("public")
-    cell = "text = pathlib.Path({!r}).read_text(); (folder / 'ids.csv').write_text(text); text"
-    write_notebook(project / "notebooks/two.ipynb", cell.format("data/bundled.csv"))
-    rebuild(project)
-    assert (project / "figures/two/ids.csv").read_text() == "public"
-    (project / where).write_text("SECRET")
-    write_notebook(project / "notebooks/two.ipynb", cell.format(where))
-    assert "Only bundled data" in rebuild(project)
+def test_a_notebook_that_names_a_file_or_lists_people_is_never_published(project):
+    (project / "mine.sav").write_text("SECRET")
+    cell = "text = pathlib.Path(table).read_text(); (folder / 'ids.csv').write_text(text); text"
+    write_notebook(project / "notebooks/two.ipynb", cell, parameters=PARAMETERS + "\ntable = 'mine.sav'")
+    cell = "(folder / 'people.csv').write_text('participant,rating\\n' + 'secret'.upper())"
+    write_notebook(project / "notebooks/three.ipynb", cell)
+    printed = rebuild(project)
+    assert "two.ipynb goes to results/, not figures/: its parameter table names" in printed
+    assert "three.ipynb goes to results/, not figures/: its table people.csv" in printed
     assert not any(b"SECRET" in content for content in published(project).values())
-    assert (project / "figures/two/ids.csv").read_text() == "public"
+    assert (project / "figures/one/one.png").exists()
     assert (project / "results/rebuild/figures/two/ids.csv").read_text() == "SECRET"
+
+
+@pytest.mark.parametrize(
+    ("line", "name"), [("files = ['data']", "files"), ("files = []", ""), ("prior = ['1/3', '0.5']", "")]
+)
+def test_which_parameters_name_files(tmp_path, line, name):
+    assert Notebook.load(write_notebook(tmp_path / "a.ipynb", parameters=line)).file_parameter() == name
+
+
+def test_an_edit_in_the_published_figures_is_kept_as_a_copy(built):
+    whole = published(built)
+    (built / "figures/one/one.png").write_text("edited")
+    assert str(built / "results" / "replaced") in rebuild(built, "one")
+    assert published(built) == whole
+    assert (built / "results/replaced/figures/one/one.png").read_text() == "edited"
 
 
 def test_a_users_startup_files_are_not_run(project):
@@ -227,8 +264,8 @@ def test_an_edited_output_is_the_users(project):
     assert (project / "mine/figures/one/one.png").read_text() == "edited"
 
 
-def test_damage_to_the_published_figures_is_named_and_a_full_build_mends_it(project):
-    rebuild(project)
+def test_damage_to_the_published_figures_is_named_and_a_full_build_mends_it(built):
+    project = built
     whole = published(project)
     (project / "figures/captions.json").write_text("[1")
     assert "captions.json is damaged" in rebuild(project, "one", status=2)

@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,9 +14,11 @@ from workbench.paths import locate
 AWKWARD = r"=<b>$\bad{$ 50% a_b|c"
 
 
+PROGRAM = [sys.executable, "-P", "-m", "analysis"]  # as the console script, which not every install has
+
+
 def command(*arguments, cwd):
-    program = Path(sys.executable).with_name("causal-reasoning")
-    return subprocess.run([program, *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
+    return subprocess.run([*PROGRAM, *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
 
 
 def test_users_text_stays_text_and_unnamed_columns_stay_out(read, tmp_path):
@@ -47,14 +50,14 @@ def test_nothing_in_the_output_folder_is_overwritten(tmp_path):
 
 
 def test_the_command_writes_a_report_once(tmp_path):
-    output = tmp_path / 'a "{folder}"'
+    output = tmp_path / "a '{folder}'"
     (tmp_path / "analysis.py").write_text("raise SystemExit(0)")
     done = command("fit", DATA / "examples/tables.toml", "--output", output, "--resamples", 20, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "Participants: 24" in done.stdout and "never answered" not in done.stdout
     assert "simulated judgments, not people" in (output / "report.html").read_text(encoding="utf-8")
     assert len(pd.read_csv(output / "participant_fits.csv")) == 24 * 5
-    assert {file.suffix for file in output.iterdir()} == {".html", ".csv", ".png"}
+    assert {file.suffix for file in output.glob("[!.]*")} == {".html", ".csv", ".png"}
     assert len(pd.read_csv(output / "anova.csv")) == 6
     again = command("fit", DATA / "examples/tables.toml", "--output", output, cwd=tmp_path)
     assert again.returncode == 2 and "will not be overwritten" in again.stderr
@@ -115,8 +118,28 @@ def test_a_missing_file_gets_the_folder_and_the_nearest_name(monkeypatch):
 
 
 def test_of_two_fits_into_one_folder_only_one_succeeds(tmp_path):
-    program = Path(sys.executable).with_name("causal-reasoning")
     studies = {name: DATA / f"{name}.toml" for name in ("meder_2009", "kolvoort_2022")}
-    runs = {name: subprocess.Popen([program, "fit", study, "--output", tmp_path]) for name, study in studies.items()}
+    runs = {name: subprocess.Popen([*PROGRAM, "fit", study, "--output", tmp_path]) for name, study in studies.items()}
     (winner,) = [name for name, run in runs.items() if run.wait() == 0]
     assert load_study(studies[winner]).credit in pd.read_csv(tmp_path / "comparison.csv")["source"][0]
+
+
+def test_the_console_script_is_the_same_command(tmp_path):
+    script = shutil.which("causal-reasoning", path=Path(sys.executable).parent)
+    if not script:
+        pytest.skip("The project is not installed")
+    (tmp_path / "analysis.py").write_text("raise SystemExit(0)")
+    assert subprocess.check_output([script, "--version"], cwd=tmp_path, text=True).startswith("causal-reasoning 0.")
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="Needs git")
+def test_git_passes_over_a_report_and_nothing_else(tmp_path):
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    (tmp_path / ".gitignore").write_text("secret.txt")
+    for name in ("secret.txt", "notes.txt"):
+        (tmp_path / name).touch()
+    results = fit(DATA / "examples/tables.toml", models=["naive_bayes"])
+    for folder in (tmp_path, tmp_path / "notebooks/mine"):
+        write_report(results, folder)
+    status = subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path, text=True)
+    assert status.splitlines() == ["?? .gitignore", "?? notes.txt"]

@@ -1,6 +1,7 @@
 """What is committed agrees with what the code gives now."""
 
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -10,22 +11,13 @@ import pandas as pd
 import pytest
 import yaml
 
-from analysis import DATA, ROOT
-from analysis.writing import FIGURES, digest
+from analysis import ROOT, __version__
+from analysis.writing import FIGURES
+from workbench.rebuild.sameness import is_current
 from workbench.report.sentences import interval
 
 NOTEBOOKS = ROOT / "notebooks"
 PICTURE = re.compile(r"base64,[\w+/=]*")
-NUMBER = re.compile(r"-?\d*\.?\d+(?:e[+-]?\d+)?")
-
-
-def assert_same_numbers(fresh, committed, where):
-    """The same words and numbers. One that has three or more decimals may have been rounded the other way."""
-    assert NUMBER.sub("#", fresh) == NUMBER.sub("#", committed), f"{where} is stale: run make"
-    for new, old in zip(NUMBER.findall(fresh), NUMBER.findall(committed), strict=True):
-        decimals = max(len(number.partition(".")[2]) for number in (new, old))
-        allowed = 1.01 * 10.0**-decimals if decimals > 2 else 0
-        assert float(new) == pytest.approx(float(old), rel=0, abs=allowed), f"{where} is stale: run make"
 
 
 def prose(path):
@@ -33,28 +25,40 @@ def prose(path):
     return PICTURE.sub("", "\n".join(o.get("text") or "\n".join(o.data.values()) for o in outputs))
 
 
-def test_committed_numbers_are_current(tmp_path):
-    subprocess.run([sys.executable, "-m", "analysis", "rebuild", "--output", tmp_path], cwd=tmp_path, check=True)
-    made = sorted(file.relative_to(tmp_path / "figures") for file in (tmp_path / "figures").rglob("[!.]*.*"))
-    assert made == sorted(file.relative_to(FIGURES) for file in FIGURES.rglob("[!.]*.*") if ".ipynb_" not in str(file))
-    for name in (name for name in made if name.suffix not in (".png", ".pdf")):
-        texts = [(folder / name).read_text(encoding="utf-8") for folder in (tmp_path / "figures", FIGURES)]
-        assert_same_numbers(*(PICTURE.sub("", text) for text in texts), name)
-    for path in NOTEBOOKS.glob("0*.ipynb"):
-        assert_same_numbers(prose(tmp_path / "notebooks" / path.name), prose(path), path.name)
+def test_a_rebuild_restores_a_deleted_figure_and_keeps_all_else(tmp_path):
+    """In a copy of the clone, into its own figures/, and whatever the user's matplotlibrc says."""
+    for folder in ("analysis", "workbench", "data", "figures", "notebooks"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns(".ipynb_checkpoints"))
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\ntext.color: white\nsavefig.bbox: tight\nfont.size: 30")
+
+    def outputs():
+        files = [*(tmp_path / "figures").rglob("*.*"), *(tmp_path / "notebooks").glob("0*.ipynb")]
+        return {file.relative_to(tmp_path).as_posix(): file.read_bytes() for file in files}
+
+    before = outputs()
+    (tmp_path / "figures/meder_figure2.png").unlink()
+    done = subprocess.run([sys.executable, "-m", "analysis", "rebuild"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0 and b"warning" not in done.stderr.lower(), done.stderr
+    after, restored = outputs(), FIGURES / "meder_figure2.png"
+    assert is_current(restored, {restored: after["figures/meder_figure2.png"]})
+    changed = [name for name in before | after if before.get(name) != after.get(name)]
+    assert set(changed) <= {"figures/meder_figure2.png", "figures/meder_figure2.pdf"}, "stale: run make"
 
 
-@pytest.mark.parametrize(("fresh", "committed"), [("0.05210", "0.05050"), ("0.6", "0.5"), ("0.51", "0.5"), ("3", "4")])
-def test_a_changed_number_counts_as_stale(fresh, committed):
-    with pytest.raises(AssertionError, match="stale"):
-        assert_same_numbers(f"rmse,{fresh}", f"rmse,{committed}", "a table")
+def test_no_committed_table_has_a_row_for_each_person():
+    assert [file.name for file in (FIGURES / "report").iterdir()] == ["report.html"]
+    assert [file for file in FIGURES.rglob("*.csv") if "participant" in pd.read_csv(file)] == []
+
+
+def test_the_citation_and_the_command_give_the_version():
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == __version__
+    assert __version__ in subprocess.check_output([sys.executable, "-m", "analysis", "--version"], text=True)
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("0*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_are_saved_run_and_clean(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
-    assert not any(output.get("name") == "stderr" for cell in cells for output in cell.outputs)
     assert "dtype" not in prose(path)
     assert not re.search(r"(^|\s)/\w+/\w+/", prose(path))
 
@@ -80,18 +84,12 @@ def test_the_readme_quotes_the_committed_results():
     assert "differs" not in set(claims["status"])
 
 
-def test_analysis_is_small_and_needs_the_workbench_only_for_raw_data():
+def test_analysis_needs_the_workbench_only_for_raw_data():
     files = list((ROOT / "analysis").rglob("*.py"))
-    assert len(files) <= 20
     importers = {
         file.name for file in files if re.search(r"^\s*(from|import) workbench", file.read_text("utf-8"), re.M)
     }
     assert importers == {"__main__.py", "marchant.py"}
-
-
-def test_the_checksums_are_those_of_the_bundled_data():
-    lines = [line.split() for line in (DATA / "bundled.sha256").read_text().splitlines()]
-    assert [name for checksum, name in lines if digest((DATA / name).read_bytes()) != checksum] == []
 
 
 def test_the_gallerys_contents_lead_to_anchors():

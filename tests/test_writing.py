@@ -1,15 +1,18 @@
+import errno
+import itertools
 import json
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from analysis import InputError, Outputs, writing
-from analysis.writing import FIGURES, RECORD, Folder, digest, output_folder, place
+from analysis import InputError, Outputs, placing
+from analysis.placing import place
+from analysis.writing import FIGURES, RECORD, Folder, digest, output_folder
 
 
 def contents(folder):
-    return {str(file.relative_to(folder)): file.is_file() and file.read_bytes() for file in folder.rglob("*")}
+    return {file.relative_to(folder).as_posix(): file.is_file() and file.read_bytes() for file in folder.rglob("*")}
 
 
 @pytest.mark.parametrize("locked", ["a", "b", "gone", "new"])
@@ -22,11 +25,50 @@ def test_one_locked_file_leaves_all_as_they_were(tmp_path, monkeypatch, locked):
         if file.name == locked:
             raise PermissionError(13, "in use")
 
+    monkeypatch.setattr(placing, "WAITS", ())
     monkeypatch.setattr(Path, "replace", lambda source, target: refuse(target) or replace(source, target))
     monkeypatch.setattr(Path, "unlink", lambda file, **options: refuse(file) or unlink(file, **options))
     with pytest.raises(InputError, match=f"{locked} .in use.*No file was changed"):
         place({tmp_path / "a": b"1", tmp_path / "gone": None, tmp_path / "sub/deep/new": b"2", tmp_path / "b": b"3"})
     assert contents(tmp_path) == before
+
+
+def deny(monkeypatch, is_denied):
+    """Make the calls of Path.replace fail whose number, from 1, is marked."""
+    replace, calls = Path.replace, itertools.count(1)
+
+    def guarded(source, target):
+        if is_denied(next(calls)):
+            raise PermissionError(13, "in use")
+        return replace(source, target)
+
+    monkeypatch.setattr(placing, "WAITS", (0, 0))
+    monkeypatch.setattr(Path, "replace", guarded)
+
+
+def test_a_scanner_that_holds_a_file_for_a_moment_does_no_harm(tmp_path, monkeypatch):
+    deny(monkeypatch, lambda call: call in (1, 3))
+    place({tmp_path / "a": b"1", tmp_path / "b": b"2"})
+    assert contents(tmp_path) == {"a": b"1", "b": b"2"}
+
+
+def test_a_file_that_cannot_be_put_back_is_named_and_its_old_content_kept(tmp_path, monkeypatch):
+    place({tmp_path / "a": b"old a", tmp_path / "b": b"old b"})
+    deny(monkeypatch, lambda call: call > 1)
+    with pytest.raises(InputError, match=r"could not be put back, and are new: .*a\. "):
+        place({tmp_path / "a": b"new a", tmp_path / "b": b"new b"})
+    assert sorted(contents(tmp_path).values()) == [b"new a", b"old a", b"old b"]
+
+
+def test_a_full_disk_is_named_and_leaves_no_part_of_a_file(tmp_path, monkeypatch):
+    def fill_up(file, _):
+        file.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    with pytest.raises(InputError, match="Free some space"):
+        place({tmp_path / "new/a": b"1"})
+    assert contents(tmp_path) == {}
 
 
 def test_a_notebooks_folder_is_rewritten_but_a_users_file_is_not(tmp_path):
@@ -62,10 +104,10 @@ def test_a_folder_that_cannot_be_written_is_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"Cannot write in .*file"):
         Folder(tmp_path / "file" / "inside").check([])
 
-    def read_only(**_):
+    def read_only(_):
         raise PermissionError(13, "Read-only")
 
-    monkeypatch.setattr(writing, "TemporaryFile", read_only)
+    monkeypatch.setattr(Path, "touch", read_only)
     with pytest.raises(InputError, match=r"Cannot write in .*Read-only"):
         Folder(tmp_path / "new").check([])
 

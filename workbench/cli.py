@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from analysis import __version__
 from analysis.errors import InputError
 
 _MOST_FILES_LISTED = 10
@@ -14,6 +15,7 @@ _MOST_FILES_LISTED = 10
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("causal-reasoning", description="Bayesian models of human causal reasoning.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     add = commands.add_parser("rebuild", help="regenerate the papers' figures and tables").add_argument
     add("notebooks", nargs="*", metavar="NOTEBOOK", help="a path or part of a name (default: all of ours)")

@@ -24,7 +24,6 @@ from analysis.plotting import (
     panels,
     readable,
     scatter_panel,
-    steady,
     styled,
 )
 from workbench.reading.judgments import Judgments
@@ -92,7 +91,7 @@ def table_view(data_sets: Sequence[Judgments], direction: str, n11: int, n10: in
     figure, (left, right) = panels(2, 2, 2.2, width_ratios=[2, 3])
     bars = left.bar(
         ["M0\nno link", "M1\nlink and\nbackground", "M2\nlink alone"],
-        steady(posterior),
+        posterior,
         color=[group_style(order)["color"] for order in range(3)],
     )
     left.bar_label(bars, fmt="%.2f", fontsize=7)

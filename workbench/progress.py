@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 BATCH = "CAUSAL_REASONING_BATCH"
-"""Set in the kernels that `rebuild` starts, whose standard error reaches the terminal."""
+"""Set in the kernels that `rebuild` starts. It shows a bar of its own, so theirs stay silent."""
 Step = TypeVar("Step")
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
@@ -18,10 +18,12 @@ Arguments = ParamSpec("Arguments")
 
 def progress(label: str, steps: Iterable[Step]) -> Iterable[Step]:
     """The steps, counted as they are done. They differ in length, so no time is promised."""
+    if BATCH in os.environ:
+        return steps
     # JupyterLab paints standard error red, and keeps the strip after the bar has gone.
-    in_jupyter = "ipykernel" in sys.modules and BATCH not in os.environ
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
     bar = "{desc}: {n_fmt} of {total_fmt} |{bar:20}| {elapsed}"
-    return tqdm(steps, label, delay=3, mininterval=1, file=sys.stdout if in_jupyter else sys.stderr, bar_format=bar)
+    return tqdm(steps, label, delay=3, mininterval=1, file=stream, bar_format=bar)
 
 
 def one_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

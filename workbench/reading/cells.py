@@ -66,10 +66,14 @@ class Cells:
     def __contains__(self, column: str) -> bool:
         return column in self.frame
 
+    def row(self, position: int | np.integer) -> str:
+        """Where in its file a row stood. Messages give this, and never an id, because notebooks get mailed."""
+        return f"{self.frame['file'].iloc[position]}, row {self.frame['row'].iloc[position]}"
+
     def place(self, position: int | np.integer) -> str:
-        """Where in its file a row stood."""
-        row = self.frame.iloc[position]
-        return f"{row['file']}, row {row['row']}" + (f", column {row['item']!r}" if self.unit == "Cells" else "")
+        """The same, with the column of a wide table."""
+        column = f", column {self.frame['item'].iloc[position]!r}" if self.unit == "Cells" else ""
+        return self.row(position) + column
 
     def error(self, position: int | np.integer, problem: str) -> InputError:
         return InputError(f"{self.place(position)}: {problem}")

@@ -1,6 +1,7 @@
 """Rows and people that the export or the study file leaves out."""
 
 import re
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -17,10 +18,7 @@ _BAD = {"Status": r"1|2|8|9|12|17|40|.*\b(spam|preview|test)\b.*", "Finished": "
 
 def drop_unwanted_rows(cells: Cells, study: Study) -> None:
     """Apply Qualtrics' own marks, `exclude`, [require] and [keep], in that order."""
-    found = {fold(name): name for name in cells.frame["participant"].cat.categories} if study.exclude else {}
-    for name in study.exclude:
-        if fold(name) not in found:
-            raise InputError(f"exclude: there is no participant {name!r}. {suggest(name, found.values())}")
+    _check_excluded(cells, study)
     _drop_qualtrics_non_responses(cells, study)
     cells.drop(cells.among("participant", set(map(fold, study.exclude))), "listed under exclude")
     # Before [keep], which may leave out the very rows that hold a check.
@@ -29,6 +27,23 @@ def drop_unwanted_rows(cells: Cells, study: Study) -> None:
     for name, rule in study.keep.items():
         applies, passes = _apply(cells, f"keep.{name}", name, rule)
         cells.drop(applies & ~passes, f"{name} is not {rule}" + (" under [keep]" if rule.values else ""))
+
+
+def _check_excluded(cells: Cells, study: Study) -> None:
+    """Refuse an entry of `exclude` that is nobody's id, and point to the row with the nearest one."""
+    ids = set(map(fold, cells.frame["participant"].cat.categories)) if study.exclude else set()
+    for position, name in enumerate(map(fold, study.exclude), start=1):
+        if name not in ids:
+            nearest = get_close_matches(name, ids, n=1)
+            hint = f" The nearest is in {cells.row(cells.among('participant', nearest).argmax())}." if nearest else ""
+            raise InputError(f"exclude: there is no participant with the id in entry {position} of the list.{hint}")
+
+
+def _tells_people_apart(cells: Cells, column: str) -> bool:
+    """Whether a column holds a different value for each person, as a second column of ids does."""
+    pairs = cells.frame[["participant", column]].drop_duplicates()
+    is_ids = cells.frame[column].astype(str).equals(cells.frame["participant"].astype(str))
+    return is_ids or (len(pairs) > 1 and pairs["participant"].is_unique and pairs[column].is_unique)
 
 
 def _drop_qualtrics_non_responses(cells: Cells, study: Study) -> None:
@@ -68,6 +83,8 @@ def _apply(cells: Cells, heading: str, column: str, rule: Rule) -> tuple[Array, 
         codes, found = cells.distinct([f"rule:{name}"], comparable)
         absent = [value for value in values if comparable(value) not in found]
         if found and values and len(absent) == len(values):
+            if _tells_people_apart(cells, f"rule:{name}"):
+                raise InputError(f"{heading}: no row has any of the listed values. Check their spelling.")
             raise InputError(f"{heading}: no row has the value {absent[0]!r}. {suggest(absent[0], found)}")
         cells.receipt.count(f"Values listed for {name} but never found", len(absent))
         return np.isin(found, list(map(comparable, values)))[codes]

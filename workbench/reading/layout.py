@@ -156,6 +156,8 @@ class LayoutFinder:
         present = set(map(fold, closest))
         wanted = [*self.declared.values(), *self._usual_columns(present)]
         missing = [name for name in dict.fromkeys(wanted) if fold(name) not in present] or wanted
+        if not present & expected and any(number(cell) is not None for cell in closest):
+            return f"it seems to have no header row, and needs one. {WAY_OUT}"  # its cells may be ids
         nearest = suggest(missing[0], closest)
         return (
             f"no header row has the column(s) {', '.join(map(repr, missing))}. "

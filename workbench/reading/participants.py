@@ -58,7 +58,7 @@ def check_repeats(cells: Cells, trials: pd.DataFrame, study: Study) -> None:
         ratings = " and ".join(cells.frame["rating"].iloc[[first, second]])
         raise cells.error(
             second,
-            f"participant {keys['participant'].iloc[second]!r} repeats the item of {cells.place(first)}, with the "
+            f"the participant repeats the item of {cells.place(first)}, with the "
             f"ratings {ratings}. If two people share that id, as when ids restart in each session, name a column of "
             "unique ids. If one row is no rating, such as a button press, leave it out with [keep]. If the rows are "
             'of two conditions, add condition = "NAME" under [columns]. If people really were asked twice, add '
@@ -83,10 +83,11 @@ def drop_copies(cells: Cells, sources: dict[str, Source], study: Study) -> None:
                 cells.drop(cells.frame["file"].eq(label).to_numpy(), "in a copy of another file")
 
 
-def _summary_error(names: list[str]) -> InputError:
+def _summary_error(cells: Cells, ids: list[str], fix: str) -> InputError:
+    first = cells.frame["participant"].isin(ids).argmax()
     return InputError(
-        f"The participant(s) {', '.join(map(repr, names))} look like rows of summary statistics. Add "
-        f"exclude = {toml(names)} to the study file or, if they are people, give them numbered ids."
+        f"{cells.row(first)}: {len(ids)} participant(s) from here on look like rows of summary statistics. Delete "
+        f"them, or {fix}. If they are people, give them numbered ids."
     )
 
 
@@ -99,7 +100,7 @@ def check_summary_names(cells: Cells) -> None:
     # "SD" may be someone's initials, but not among numbered ids.
     numbered = sum(any(map(str.isdigit, name)) for name in names)
     if plain or (short and 2 * numbered > len(names)):
-        raise _summary_error(plain + short)
+        raise _summary_error(cells, plain + short, f"add exclude = {toml(plain + short)} to the study file")
 
 
 def check_summary_values(cells: Cells, trials: pd.DataFrame, are_rows: bool) -> None:
@@ -113,7 +114,7 @@ def check_summary_values(cells: Cells, trials: pd.DataFrame, are_rows: bool) -> 
             )
             gaps = (above.mean() - own.mean())[above.std() > 0.05].abs()
             if gaps.count() > 1 and gaps.max() < 0.0051:
-                raise _summary_error(last[position:])
+                raise _summary_error(cells, last[position:], "list their ids under `exclude`")
 
 
 def identify_participants(cells: Cells, study: Study, from_file_names: bool) -> pd.Categorical:
@@ -135,6 +136,9 @@ def identify_participants(cells: Cells, study: Study, from_file_names: bool) -> 
         # A browser names a second download "p1 (1)".
         return fold(_COPY_MARK.sub("", written) if from_file_names else written)
 
+    def first_row(file: str, written: str) -> str:
+        return cells.row((cells.frame["file"].eq(file) & cells.frame["participant"].eq(written)).argmax())
+
     codes, pairs = cells.distinct(["file", "participant"], checked)
     namesakes = defaultdict(list)
     for file, written in pairs:
@@ -144,7 +148,7 @@ def identify_participants(cells: Cells, study: Study, from_file_names: bool) -> 
         same = namesakes[person(written)]
         if len(same) > 1 and study.repeated_ids is None:
             raise InputError(
-                f"Participant {same[0][1]!r} in {same[0][0]} recurs as {same[1][1]!r} in {same[1][0]}. "
+                f"The participant of {first_row(*same[0])} recurs in {first_row(*same[1])}. "
                 'Add repeated_ids = "same person" or repeated_ids = "different people" to the study file.'
             )
         ids.append(f"{written} ({file})" if len(same) > 1 and study.repeated_ids != "same person" else same[0][1])

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from os import PathLike
@@ -47,6 +46,12 @@ def _check_file(path: Path) -> None:
         raise InputError(f"{path} is a folder. Name the file itself.")
     if path.stat().st_size > MAX_MEGABYTES * 10**6:
         raise InputError(f"{path.name} is past the limit of {MAX_MEGABYTES} MB. Export only the columns you need.")
+    try:
+        path.open("rb").close()
+    except PermissionError:
+        raise InputError(
+            f"{path.name} is locked, or you may not read it. Close any program that has it open, such as Excel."
+        ) from None
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -120,7 +125,6 @@ class StrayQuote(InputError):
 def sheets_of(source: Source, encoding: str | None, wanted: str | None) -> Iterator[Sheet]:
     """The ways in which the source might hold a table, the likeliest first."""
     if isinstance(source, pd.DataFrame):
-        sys.audit("causal_reasoning.dataframe")  # tells `rebuild` that these are no bundled data
         yield Sheet(_frame_rows(source))
         return
     _check_file(source)

@@ -1,4 +1,4 @@
-"""The `rebuild` command: run the notebooks, and publish only what a clean run on the bundled data made."""
+"""The `rebuild` command: run the notebooks, and save what they made without losing or leaking anything."""
 
 import signal
 from collections.abc import Iterator, Sequence
@@ -11,10 +11,12 @@ import nbformat
 
 from analysis import IN_CHECKOUT, ROOT
 from analysis.errors import InputError, suggest
-from analysis.writing import FIGURES, Folder, new_results_folder, place, top_folder
+from analysis.placing import Changes, place
+from analysis.writing import FIGURES, Folder, new_results_folder, top_folder
 from workbench.rebuild import gallery
 from workbench.rebuild.kernels import Job, Runner, cleaned
 from workbench.rebuild.notebooks import Notebook, assign_parameters, heading_of, opts_in
+from workbench.rebuild.sameness import is_current
 
 NOTEBOOKS = ROOT / "notebooks"
 
@@ -50,6 +52,26 @@ def _uninterrupted() -> Iterator[None]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
+
+
+def _keep_copies(changes: Changes) -> list[str]:
+    """Copy the repository's files that are about to change, since a user may have edited them, and say where."""
+    replaced = [file for file in changes if file.is_file()]
+    if not replaced:
+        return []
+    folder = new_results_folder("replaced", ROOT)
+    place({folder / file.relative_to(ROOT): file.read_bytes() for file in replaced})
+    return [f"{len(replaced)} file(s) changed. Their earlier contents are in {folder}"]
+
+
+def _why_private(job: Job) -> str:
+    """Why a job's outputs must stay out of the folders that git tracks; "" if they need not."""
+    if name := job.notebook.file_parameter():
+        return f"its parameter {name} names a file of yours"
+    for file in gallery.saved_files(job.notebook.path.stem, job.outputs, published=True):
+        if gallery.lists_people(file):
+            return f"its table {file.name} lists participants"
+    return ""
 
 
 class _Destination:
@@ -92,6 +114,9 @@ class _Destination:
                     changes[notebook.path] = executed[notebook.path.name]
                 else:
                     notes.append(f"{notebook.path.name} was edited during the build, and is left as you saved it.")
+            if self.published:
+                changes = {file: content for file, content in changes.items() if not is_current(file, changes)}
+                notes += _keep_copies(changes)
             place(changes)
         return [*notes, f"Rebuilt {len(jobs)} notebook(s). Gallery: {self.figures.path / 'README.md'}"]
 
@@ -128,12 +153,12 @@ def rebuild(names: Sequence[str] = (), overrides: Sequence[Sequence[str]] = (), 
         for job in jobs:
             if job.failure:
                 raise _failure(job, output)
-        private = [job for job in jobs if chosen is None or (chosen.published and job.foreign_data)]
+        private = [job for job in jobs if chosen is None or (chosen.published and _why_private(job))]
         others, lines = [job for job in jobs if job not in private], []
         if chosen and others:
             lines += chosen.save(others)
         for job in private if chosen else ():
-            lines.append(f"{job.notebook.path.name} read {job.foreign_data}. Only bundled data go into figures/.")
+            lines.append(f"{job.notebook.path.name} goes to results/, not figures/: {_why_private(job)}.")
         if private:
             lines += _Destination(new_results_folder("rebuild")).save(private)
     return "\n".join(lines)

@@ -10,8 +10,9 @@ from urllib.parse import quote
 import pandas as pd
 
 from analysis.errors import InputError
+from analysis.placing import Changes
 from analysis.typesetting import markdown_text, to_markdown
-from analysis.writing import CAPTIONS, RECORD, Changes, Folder
+from analysis.writing import CAPTIONS, RECORD, Folder
 
 GALLERY = "gallery"
 INDEX_FILES = ("README.md", "claims.csv", "claims.md", CAPTIONS)
@@ -117,6 +118,19 @@ def earlier_manifest(figures: Folder, kept: set[str]) -> Manifest:
         raise InputError(f"{figures.path / CAPTIONS} is damaged or missing. {advice}") from None
 
 
+def saved_files(notebook: str, folder: Path, published: bool) -> list[Path]:
+    """What a notebook saved. Of a report, only the page is published: its tables have a row for each person."""
+    if published and notebook == REPORT_NOTEBOOK:
+        return list(folder.glob("report.html"))
+    return [file for file in folder.rglob("*") if file.is_file() and file.name not in (CAPTIONS, RECORD)]
+
+
+def lists_people(file: Path) -> bool:
+    """Whether this is a table with a column of participants."""
+    header = file.read_bytes().partition(b"\n")[0] if file.suffix == ".csv" else b""
+    return b"participant" in header.lower().strip().split(b",")
+
+
 def figure_changes(staged: dict[str, Path], figures: Folder, headings: dict[str, str]) -> Changes:
     """The files to write into `figures`, and those of earlier builds that nothing makes any more.
 
@@ -126,8 +140,9 @@ def figure_changes(staged: dict[str, Path], figures: Folder, headings: dict[str,
     written: dict[str, dict[str, bytes]] = {notebook: {} for notebook in figures.record() if notebook not in headings}
     for notebook, source in staged.items():
         captions = json.loads((source / CAPTIONS).read_bytes()) if (source / CAPTIONS).exists() else {}
-        manifest[notebook] = {_placed(notebook, name): entry for name, entry in captions.items()}
-        made = [file for file in source.rglob("*") if file.is_file() and file.name not in (CAPTIONS, RECORD)]
+        made = saved_files(notebook, source, figures.published)
+        if made:
+            manifest[notebook] = {_placed(notebook, name): entry for name, entry in captions.items()}
         written[notebook] = {_placed(notebook, file.relative_to(source).as_posix()): file.read_bytes() for file in made}
     fresh = {name: content for files in written.values() for name, content in files.items()}
 

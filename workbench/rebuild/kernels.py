@@ -2,10 +2,10 @@
 
 import logging
 import os
-import re
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
@@ -16,6 +16,7 @@ from typing import Any
 
 import nbformat
 import papermill
+import zmq
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
@@ -35,16 +36,11 @@ _LONGEST_SOCKET = 90
 _LAUNCH = """
 import sys
 sys.path[:] = filter(None, sys.path)
-from workbench.rebuild import watch
-from ipykernel.kernelapp import IPKernelApp
-connection_file, note, scratch = sys.argv[1:]
-kernel = IPKernelApp.instance()
-kernel.initialize(["-f", connection_file, "--HistoryManager.enabled=False"])
-watch.start(note, scratch)
-kernel.start()
+import analysis, workbench
+from ipykernel.kernelapp import launch_new_instance
+launch_new_instance(["-f", sys.argv[1], "--HistoryManager.enabled=False"])
 """
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-_PROGRESS = re.compile(r"(?:\r(?!\n)[^\r\n]*)+\n?")
 
 
 @dataclass(eq=False)
@@ -57,25 +53,33 @@ class Job:
     executed: Any = None
     failure: str = ""
     """Why it stopped, if it did."""
-    foreign_data: str = ""
-    """The name of something that it read which is not bundled data."""
+
+
+def _can_encrypt() -> bool:
+    """Whether Jupyter is new enough to encrypt a connection over TCP. Then it also warns if we do not."""
+    from ipykernel.kernelapp import IPKernelApp  # here, because it is slow to load and only Windows asks
+
+    is_new = hasattr(IPKernelApp, "curve_secretkey") and hasattr(AsyncKernelManager, "transport_encryption")
+    return is_new and zmq.has("curve")
 
 
 class _ThisInterpreter(KernelSpecManager):
     """Whatever kernel a notebook names, and whatever kernels are installed, gives the running Python."""
 
-    note: Path
+    profile: Path
+    """An empty folder for IPython's settings."""
 
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        # One BLAS thread: the notebooks already fill the cores, and sums then come out the same on every run.
+        # One BLAS thread: the notebooks already fill the cores.
         environment = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", BATCH), "1")
         # A user's startup files could change the working folder, or anything else.
-        environment |= {"IPYTHONDIR": str(self.note.with_suffix(".ipython")), "PYTHONSTARTUP": ""}
+        environment |= {"IPYTHONDIR": str(self.profile), "PYTHONSTARTUP": ""}
         environment["JUPYTER_SERVER_ROOT"] = str(Path.cwd())
         if IN_CHECKOUT:
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-        argv = [sys.executable, "-c", _LAUNCH, "{connection_file}", str(self.note), str(self.note.parent)]
-        return KernelSpec(argv=argv, env=environment, language="python", display_name="Python 3")
+        argv = [sys.executable, "-c", _LAUNCH, "{connection_file}"]
+        metadata = {"supported_encryption": ["curve"]}
+        return KernelSpec(argv=argv, env=environment, language="python", display_name="Python 3", metadata=metadata)
 
 
 class Runner:
@@ -90,6 +94,7 @@ class Runner:
     def run(self, jobs: Sequence[Job]) -> None:
         # Failures are reported by the caller, and kernels that we stop on purpose are not news.
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
+        warnings.filterwarnings("ignore", "Proactor event loop")  # zmq on Windows, about a thread that it adds
         # Long notebooks first, so that no core waits at the end; their saved size stands in for their length.
         ordered = sorted(jobs, key=lambda job: -len(job.notebook.saved))
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -119,9 +124,11 @@ class Runner:
 
     def _execute(self, job: Job, socket: Path) -> None:
         # Sockets in a private folder cannot race for ports. Windows has only TCP.
-        sockets: dict[str, Any] = {} if os.name == "nt" else {"transport": "ipc", "ip": str(socket)}
+        sockets: dict[str, Any] = {"transport": "ipc", "ip": str(socket)}
+        if os.name == "nt":
+            sockets = {"transport_encryption": "auto"} if _can_encrypt() else {}
         interpreter = _ThisInterpreter()
-        interpreter.note = self._scratch / f"{socket.name}.note"
+        interpreter.profile = self._scratch / f"{socket.name}.ipython"
         kernel = AsyncKernelManager(
             kernel_spec_manager=interpreter,
             connection_file=str(socket.with_suffix(".json")),
@@ -156,7 +163,6 @@ class Runner:
                 self._kernels.remove(kernel)
             run_sync(kernel.shutdown_kernel)(now=True)
         job.executed = nbformat.read(record, 4)
-        job.foreign_data = interpreter.note.read_text(encoding="utf-8") if interpreter.note.exists() else ""
         _judge(job)
 
 
@@ -210,10 +216,9 @@ def _joined(outputs: list[Any]) -> list[Any]:
 
 
 def _lasts(output: Any) -> bool:
-    """Take out progress bars, which hold timings, and widgets, which need a live kernel. True if anything is left."""
+    """Take out warnings, which the terminal has shown, and widgets, which need a kernel. True if anything is left."""
     if output.get("name") == "stderr":
-        output.text = _PROGRESS.sub("", output.text)
-        return bool(output.text.strip())
+        return False
     if output.get("data", {}).pop(_WIDGET, None):
         return output.data.keys() != {"text/plain"}
     return True

@@ -16,6 +16,8 @@ from analysis.errors import InputError, suggest
 
 OUTPUT = "output_dir"
 _OURS = ("00_start", "01_marchant_2023", "02_meder_2009")
+_FILE_PARAMETERS = ("study_file", "files", "raw_study", "raw_data")
+_SUFFIX = re.compile(r"\.[a-z]\w*$", re.IGNORECASE)
 _BOOLEANS = {"true": True, "false": False}
 _EXPECTED = {
     bool: "true or false",
@@ -44,6 +46,15 @@ class Notebook:
             raise InputError(f"{path} is not a readable notebook: {error}") from None
         cells = [cell.source for cell in node.cells if "parameters" in cell.metadata.get("tags", ())]
         return cls(path, saved, node, _literals("\n".join(cells), path))
+
+    def file_parameter(self) -> str:
+        """The first parameter that names a study or data file, which makes the notebook the user's; or ""."""
+        for name, value in self.defaults.items():
+            entries = value if isinstance(value, list | tuple) else [value]
+            has_suffix = any(isinstance(entry, str) and _SUFFIX.search(entry) for entry in entries)
+            if has_suffix or (value and name in _FILE_PARAMETERS):
+                return name
+        return ""
 
 
 def _sources(path: Path, tag: str = "") -> list[str]:

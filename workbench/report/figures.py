@@ -20,7 +20,6 @@ from analysis.plotting import (
     panels,
     readable,
     scatter_panel,
-    steady,
     styled,
 )
 from workbench.fitting.parameters import unusual_settings
@@ -63,7 +62,7 @@ def _short(labels: Any) -> list[str]:
 
 def gap_panel(ax: Any, comparison: pd.DataFrame, labels: Labels) -> None:
     """A row for each model in `labels`: its gap as rated (filled) and with a pull (hollow), with their intervals."""
-    table = steady(comparison.set_index("model").reindex(labels))
+    table = comparison.set_index("model").reindex(labels)
     y, colours = np.arange(len(table)), [model_style(model, labels)["color"] for model in table.index]
     ax.axvline(0, color=INK, linewidth=0.5)
     for suffix, shift, faces in (("", -0.17, colours), ("_pulled", 0.17, "white")):
@@ -93,7 +92,7 @@ def gaps(results: Results) -> Plot:
 @styled
 def conditions(results: Results) -> Plot:
     """Each condition's means, on the same items."""
-    task, names, means = results.data.study.task, list(results.conditions), steady(results.predictions)
+    task, names, means = results.data.study.task, list(results.conditions), results.predictions
     styles = [group_style(order) for order in range(len(names))]
     if len(names) > 6:
         styles = [{"color": colour, "marker": "o"} for colour in colormaps["viridis"](np.linspace(0, 0.9, len(names)))]
@@ -146,7 +145,7 @@ def item_means(results: Results) -> Plot:
 @styled
 def effect_sizes(results: Results) -> Plot:
     """Each effect in the data (grey) and in each fitted model."""
-    models, groups = results.labels, list(steady(results.effects).groupby("structure", sort=False))[:MAX_PANELS]
+    models, groups = results.labels, list(results.effects.groupby("structure", sort=False))[:MAX_PANELS]
     sizes = [len(rows) for _, rows in groups]
     figure, axes = panels(len(groups), 1, 0.4 * np.mean(sizes) + 0.5, sharex=True, height_ratios=sizes)
     for ax, (structure, rows) in zip(axes, groups, strict=True):

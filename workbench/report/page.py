@@ -1,6 +1,7 @@
 """One self-contained report.html that names no participant, with its figures and tables beside it."""
 
 import html
+from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,9 +12,10 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.outputs import Shown, drawn, labelled_csv
+from analysis.placing import place
 from analysis.plotting import data_label
 from analysis.typesetting import to_html
-from analysis.writing import Folder, link_to, new_results_folder, place, top_folder
+from analysis.writing import Folder, link_to, new_results_folder, top_folder
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.results import Results
 from workbench.paths import checked_path
@@ -21,7 +23,7 @@ from workbench.progress import progress
 from workbench.report import figures, sentences, tables
 from workbench.report.methods import methods
 
-REPORT = "report.html"
+REPORT, IGNORE = "report.html", ".gitignore"
 _MOST_ROWS = 300
 
 
@@ -105,6 +107,12 @@ def _figures(results: Results, decimals: int, pdf: bool) -> dict[str, Shown]:
     return shown
 
 
+def _ignore_list(file: Path, names: Iterable[str]) -> bytes:
+    """A .gitignore for these files, since the tables hold ids. One that is already there keeps its own lines."""
+    start = file.read_bytes() + b"\n" if file.exists() else f"/{IGNORE}\n".encode()
+    return start + "".join(f"/{name}\n" for name in names).encode()
+
+
 def write_report(
     results: Results, output: str | PathLike[str] | None = "", decimals: int = 8, pdf: bool = False
 ) -> Report:
@@ -145,6 +153,7 @@ def write_report(
     folder = Folder(checked_path("output", output) if output else new_results_folder("fit"))
     with folder.locked():
         folder.check(files, may_replace=False)
+        files[IGNORE] = _ignore_list(folder.path / IGNORE, files)
         place({folder.path / name: content for name, content in files.items()})
     return Report(folder.path, shown)
 
