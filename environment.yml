@@ -26,6 +26,7 @@ dependencies:
   - seaborn>=0.13
   - statsmodels>=0.14.4
   - threadpoolctl>=3.5
+  - tomli-w>=1.0
   - tqdm>=4.66
   - xlrd>=2.0
   - pip

@@ -17,6 +17,7 @@ _HOMES = {
     "Model": "analysis.models.interface",
     "Parameter": "analysis.models.interface",
     "Network": "analysis.models.network",
+    "Hypotheses": "analysis.models.hypotheses",
     "structure_induction": "analysis.models.induction",
     "Outputs": "analysis.outputs",
     "Text": "analysis.outputs",
@@ -26,13 +27,22 @@ _HOMES = {
     "load_study": "workbench.reading.study",
     "read_judgments": "workbench.reading.trials",
     "fit": "workbench.fitting.pipeline",
-    "Plan": "workbench.fitting.planning",
+    "Plan": "workbench.planning.plan",
+    "NoBetterDesign": "workbench.planning.search",
     "write_report": "workbench.report.page",
+    "report_folder": "workbench.report.page",
+    "summary": "workbench.report.sentences",
+    "interval": "workbench.report.words",
+    "effect_sizes": "workbench.report.figures",
+    "locate": "workbench.paths",
 }
-__all__ = list(_HOMES)
+_MODULES = {"scoreboard": "workbench.scoreboard", "explorer": "workbench.explorer"}
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(_MODULES[name])
     if name not in _HOMES:
         raise AttributeError(f"module 'analysis' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from fractions import Fraction
 from numbers import Integral
+from typing import Any
 
 _LISTED = 16
 
@@ -18,7 +20,8 @@ class InputError(ValueError):
 def suggest(name: str, options: Iterable[str]) -> str:
     """A sentence that offers the option nearest to `name`, or lists them all."""
     by_folded = {option.casefold(): option for option in options}
-    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
+    # Two options are better listed than guessed at: "negative" is near to "generative".
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.85 if len(by_folded) == 2 else 0.6):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     listed = list(by_folded.values())
     more = ", ..." if len(listed) > _LISTED else "."
@@ -29,6 +32,15 @@ def check_name(what: str, name: str, known: Collection[str], advice: str = "") -
     """Refuse a name that is not among those known."""
     if not isinstance(name, str) or name not in known:
         raise InputError(f"unknown {what} {name!r}. {suggest(str(name), known)}{advice}")
+
+
+def as_numbers(name: str, given: Any, example: str) -> list[float]:
+    """A notebook's list of numbers or fractions such as "2/3". Plain papermill passes a list as its text."""
+    try:
+        entries = given.strip("[]() ").split(",") if isinstance(given, str) else list(given)
+        return [float(Fraction(str(entry).strip("'\" "))) for entry in entries]
+    except (TypeError, ValueError, ZeroDivisionError):
+        raise InputError(f"{name} must be {example}, not {given!r}.") from None
 
 
 def check_whole(name: str, value: object, low: int, high: int) -> None:

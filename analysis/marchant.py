@@ -1,22 +1,24 @@
 """Marchant, Quillien and Chaigneau (2023): their networks, their fit, and their table and figures."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 from scipy.optimize import minimize_scalar
 
-from analysis.errors import InputError
-from analysis.models.interface import Array
+from analysis import DATA
+from analysis.errors import InputError, as_numbers, check_name
+from analysis.models.interface import Array, Parameter
 from analysis.models.network import Network
 from analysis.models.network_models import NORMATIVE, UNCERTAINTY, uncertainty
 from analysis.models.query_set import QuerySet, parse_queries
 from analysis.plotting import (
     FAINT,
     INK,
+    MODEL_ONLY,
     Plot,
     add_legend,
     against_people,
@@ -56,10 +58,13 @@ class Means:
     source: str
     ratings: pd.DataFrame | None = None
     """With raw data: participants by the rows of `table`."""
+    receipt: str = ""
 
 
-def raw_means(raw_study: str, raw_data: str) -> Means:
-    """Kolvoort's raw data, read by the workbench with a study file that describes them (docs/raw-data.md)."""
+def read_means(raw_study: str = "", raw_data: str = "") -> Means:
+    """The digitised means or, given a study file that describes them, Kolvoort's raw data (docs/raw-data.md)."""
+    if not raw_study and not raw_data:
+        return Means(pd.read_csv(DATA / "kolvoort_2022_digitised.csv"), DIGITISED)
     if not raw_study:
         raise InputError("raw_data needs raw_study: a study file with its scale and columns. See docs/raw-data.md.")
     from workbench.paths import locate
@@ -73,8 +78,8 @@ def raw_means(raw_study: str, raw_data: str) -> Means:
             f"{raw_study}: copy the three [networks] sections from kolvoort_2022.toml, and name no condition "
             "column. [keep] selects one condition."
         )
-    print(repr(data.receipt))
-    return Means(data.means.drop(columns="condition"), data.source, data.ratings if data.has_participants else None)
+    ratings = data.ratings if data.has_participants else None
+    return Means(data.means.drop(columns="condition"), data.source, ratings, repr(data.receipt))
 
 
 def checked_base_rate(null_base_rate: float) -> float:
@@ -84,30 +89,68 @@ def checked_base_rate(null_base_rate: float) -> float:
     return null_base_rate
 
 
+def checked_values(structure: str, given: Any) -> tuple[float, ...]:
+    """A structure's c, m and b, at which the normative model can answer all 27 queries."""
+    example = '[c, m, b]: three numbers from 0 to 1, such as [0.5, "2/3", 0.25]'
+    values = as_numbers(structure, given, example)
+    if len(values) != 3 or not 0 <= min(values) <= max(values) <= 1:
+        raise InputError(f"{structure} must be {example}, not {given!r}.")
+    network = Network(TAUGHT[structure][0], *values)
+    try:
+        network.predict(network.queries())
+    except InputError as error:
+        problem = str(error).partition(" Use ")[0]
+        raise InputError(f"{structure} = {given}: {problem} Change a 0 to 0.01, or a 1 to 0.99.") from None
+    return tuple(values)
+
+
 class Fit:
     """The paper's fit: the Pr(H) whose predictions have the least squared error on the means.
 
+    `p_h` may be a number in place of "fit". A structure's name gives it another [c, m, b] than people were taught.
+
     Examples
     --------
-    >>> from analysis import DATA
-    >>> means = Means(pd.read_csv(DATA / "kolvoort_2022_digitised.csv"), DIGITISED)
-    >>> round(Fit(means).p_h, 2)
+    >>> round(Fit(read_means()).p_h, 2)
     0.59
+    >>> Fit(read_means(), p_h=0.8, chain=[0.5, 0.9, 0.1]).settings
+    'chain = [0.5, 0.9, 0.1], not what people were taught; p_h = 0.8, not fitted'
     """
 
-    def __init__(self, means: Means, null_base_rate: float = NULL_BASE_RATE) -> None:
-        self.means, self.source, self.null_base_rate = means, means.source, checked_base_rate(null_base_rate)
-        self.settings = ""
-        if null_base_rate != NULL_BASE_RATE:
-            self.settings = f"null_base_rate = {null_base_rate:g}, not the paper's {NULL_BASE_RATE}"
+    def __init__(self, means: Means, null_base_rate: float = NULL_BASE_RATE, p_h: Any = "fit", **others: Any) -> None:
+        self.means = means
+        self.source = means.source
         self.observed = means.table["mean"].to_numpy()
         self.rows_of = means.table.groupby("structure").indices
-        self._queries, spelled = {}, means.table["query"].to_numpy(object, copy=True)
+        self.null_base_rate = checked_base_rate(null_base_rate)
+        self.values: dict[str, tuple[float, ...]] = {name: taught[1:] for name, taught in TAUGHT.items()}
+        settings = []
+        if null_base_rate != NULL_BASE_RATE:
+            settings.append(f"null_base_rate = {null_base_rate:g}, not the paper's {NULL_BASE_RATE}")
+        for name, given in others.items():
+            check_name("structure", name, TAUGHT)
+            if (values := checked_values(name, given)) != self.values[name]:
+                self.values[name] = values
+                settings.append(f"{name} = [{', '.join(f'{v:.4g}' for v in values)}], not what people were taught")
+        self.networks = {name: Network(TAUGHT[name][0], *values) for name, values in self.values.items()}
+
+        self._queries = {}
+        spelled = means.table["query"].to_numpy(object, copy=True)
         for name, rows in self.rows_of.items():
             graph = NETWORKS[name].graph
             queries = parse_queries(graph, spelled[rows])
-            self._queries[name], spelled[rows] = QuerySet(graph, queries), [query.text(graph) for query in queries]
-        self.p_h = self.best_p_h(np.full(len(self.observed), True))
+            self._queries[name] = QuerySet(graph, queries)
+            spelled[rows] = [query.text(graph) for query in queries]
+
+        self.is_fitted = str(p_h).strip().lower() == "fit"
+        if self.is_fitted:
+            self.p_h = self.best_p_h(np.full(len(self.observed), True))
+        else:
+            number = as_numbers("p_h", [p_h], '"fit", or a number from 0 to 1')[0]
+            self.p_h = float(Parameter("p_h").checked(number))
+            settings.append(f"p_h = {self.p_h:g}, not fitted")
+        self.settings = "; ".join(settings)
+        self.p_h_source = f"Pr(H) fitted to {self.source}" if self.is_fitted else MODEL_ONLY
         normative, uncertain = self.predict([1, self.p_h])
         self.predictions = means.table.assign(query=spelled, normative=normative, uncertainty=uncertain)
 
@@ -116,7 +159,7 @@ class Fit:
         predictions = np.empty((len(p_h), len(self.observed)))
         for name, rows in self.rows_of.items():
             values = np.reshape(p_h, (-1, 1)), np.array([[self.null_base_rate]])
-            predictions[:, rows] = uncertainty(NETWORKS[name].joint, self._queries[name], *values)
+            predictions[:, rows] = uncertainty(self.networks[name].joint, self._queries[name], *values)
         return predictions
 
     def best_p_h(self, used: Array) -> float:
@@ -128,62 +171,39 @@ class Fit:
         return float(minimize_scalar(squared_error, bounds=(0, 1), method="bounded", options={"xatol": 1e-9}).x)
 
 
-def _statistics(fit: Fit) -> Callable[[Array], pd.DataFrame]:
-    """A function that refits many rows of means at once, and gives the paper's statistics for each."""
-    step = 0.001
-    sweep = fit.predict(np.arange(0, 1 + step / 2, step))
-
-    def refit(means: Array, used: Array) -> Array:
-        """The lowest point of a parabola through the three best values of the sweep."""
-        errors = (sweep**2) @ used - 2 * (means * used) @ sweep.T
-        best = errors.argmin(axis=1).clip(1, len(sweep) - 2)
-        left, middle, right = (errors[np.arange(len(means)), best + side] for side in (-1, 0, 1))
-        return (step * (best + (left - right) / (2 * (left - 2 * middle + right)))).clip(0, 1)
-
-    def statistics(means: Array) -> pd.DataFrame:
-        count = means.shape[1]
-        p_h, held_out = refit(means, np.ones(count)), np.empty_like(means)
-        for rows in fit.rows_of.values():
-            held_out[:, rows] = fit.predict(refit(means, ~np.isin(np.arange(count), rows)))[:, rows]
-        table = {"Pr(H)": p_h}
-        for model, predictions in (("uncertainty", fit.predict(p_h)), ("normative", sweep[-1:])):
-            x, y = (values - values.mean(axis=1, keepdims=True) for values in (predictions, means))
-            table[f"RMSE, {model}"] = np.sqrt(np.mean((means - predictions) ** 2, axis=1))
-            table[f"r, {model}"] = np.mean(x * y, axis=1) / (x.std(axis=1) * y.std(axis=1))
-            table[f"slope, {model}"] = np.mean(x * y, axis=1) / x.var(axis=1)
-        # Footnote 2: BIC with normal errors, in which Pr(H) is the one extra parameter.
-        bic_gap = 2 * count * np.log(table["RMSE, normative"] / table["RMSE, uncertainty"]) - np.log(count)
-        table["log10 Bayes factor"] = bic_gap / 2 / np.log(10)
-        table["cross-validated RMSE"] = np.sqrt(np.mean((means - held_out) ** 2, axis=1))
-        return pd.DataFrame(table)
-
-    return statistics
+def cross_validation(fit: Fit) -> pd.DataFrame:
+    """For each structure: the Pr(H) that fits the other two, and its error on this one."""
+    folds = {}
+    for name in fit.rows_of:
+        held_out = fit.means.table["structure"].eq(name).to_numpy()
+        p_h = fit.best_p_h(~held_out)
+        errors = (fit.observed - fit.predict([p_h])[0])[held_out]
+        folds[name] = {"p_h": p_h, "rmse": np.sqrt(np.mean(errors**2))}
+    return pd.DataFrame(folds).T.rename_axis("held_out")
 
 
-def reading_bounds(fit: Fit) -> pd.DataFrame:
-    """Each statistic's `value`, and the `low` and `high` that a search finds with every mean within its bounds.
+def statistics(fit: Fit) -> pd.Series:
+    """The paper's headline numbers."""
+    table = {"Pr(H)": fit.p_h}
+    for model in ("uncertainty", "normative"):
+        predictions = fit.predictions[model].to_numpy()
+        table[f"RMSE, {model}"] = np.sqrt(np.mean((fit.observed - predictions) ** 2))
+        if np.ptp(predictions) > 1e-9:
+            table[f"r, {model}"] = np.corrcoef(predictions, fit.observed)[0, 1]
+            table[f"slope, {model}"] = np.polyfit(predictions, fit.observed, 1)[0]
+    # Footnote 2: BIC with normal errors, in which a fitted Pr(H) is the one extra parameter.
+    n = len(fit.observed)
+    bic_gap = 2 * n * np.log(table["RMSE, normative"] / table["RMSE, uncertainty"]) - fit.is_fitted * np.log(n)
+    table["log10 Bayes factor"] = bic_gap / 2 / np.log(10)
+    sizes = [len(rows) for rows in fit.rows_of.values()]
+    table["cross-validated RMSE"] = np.sqrt(np.average(cross_validation(fit)["rmse"] ** 2, weights=sizes))
+    return pd.Series(table, name="value").rename_axis("statistic")
 
-    Raw data have no reading bounds, so there all three are equal.
-    """
-    statistics = _statistics(fit)
-    value = statistics(fit.observed[None]).iloc[0]
-    table = pd.DataFrame({"value": value, "low": value, "high": value}).rename_axis("statistic")
-    if "low" not in fit.means.table:
-        return table
-    low, high = fit.means.table[["low", "high"]].to_numpy().T
-    levels, one_at_a_time = np.array([low, (low + high) / 2, high]), np.eye(len(low), dtype=bool)
-    for name, (side, sign) in product(table.index, (("low", -1), ("high", 1))):
-        means = fit.observed
-        for _ in range(3):
-            # Try each reading at its three levels, the others held still, and move it to the top of that parabola.
-            trials = np.where(one_at_a_time, levels[:, None], means).reshape(-1, len(low))
-            left, middle, right = sign * statistics(trials)[name].to_numpy().reshape(3, -1)
-            peak = (right - left) / (2 * np.maximum(2 * middle - left - right, 1e-15))
-            means = levels[1] + peak.clip(-1, 1) * (high - low) / 2
-            found = statistics(means[None])[name].iloc[0]
-            if sign * found > sign * table.loc[name, side]:
-                table.loc[name, side] = found
-    return table
+
+def better_fitted(fit: Fit, ratings: pd.DataFrame) -> int:
+    """How many participants the uncertainty model fits better than the normative one: the paper's 40 of 43."""
+    errors = {model: ((ratings - fit.predictions[model]) ** 2).mean(axis=1) for model in LABELS}
+    return int((errors["uncertainty"] < errors["normative"]).sum())
 
 
 def _query(target: str, y: int, other: int | None) -> str:
@@ -193,29 +213,24 @@ def _query(target: str, y: int, other: int | None) -> str:
     return f"X1 | Y={y}, X2={other}" if target == "X1" else f"X2 | X1={other}, Y={y}"
 
 
-def largest_asymmetry(structure: str, p_h: float, distance: float) -> pd.Series:
-    """The most that the Markov violation at Y=1 can exceed that at Y=0, with c, m and b near those taught.
-
-    The result also holds the c, m and b, each within `distance` of its taught value, that give it.
-    """
-    graph, taught = NETWORKS[structure].graph, TAUGHT[structure][1:]
-    offsets = np.array(list(product(np.linspace(-distance, distance, 11), repeat=3)))
-    values = (taught + offsets).clip(1e-6, 1 - 1e-6)
-    c, m, b = (graph.by_place(kind, column) for kind, column in zip("cmb", values.T, strict=True))
-    texts = [_query(*case) for case in product(("X1", "X2"), (0, 1), (0, 1))]
-    queries, joint = QuerySet(graph, parse_queries(graph, texts)), graph.joint(c, m, b, len(values))
-    answers = uncertainty(joint, queries, np.array(p_h), np.array([[NULL_BASE_RATE]])).reshape(-1, 2, 2, 2)
-    violations = (answers[..., 1] - answers[..., 0]).mean(axis=1)  # by parameter values and Y
-    asymmetry = violations[:, 1] - violations[:, 0]
-    best = asymmetry.round(9).argmax()
-    return pd.Series([asymmetry[best], *values[best]], ["largest", "c", "m", "b"])
+def asymmetry(network: Network, p_h: float) -> float:
+    """How far the Markov violation at Y=1 exceeds that at Y=0, averaged over X1 and X2."""
+    queries = [_query(target, y, other) for target, y, other in product(("X1", "X2"), (0, 1), (0, 1))]
+    answers = network.predict(queries, p_h).to_numpy().reshape(2, 2, 2).mean(axis=0)  # by Y and the other X
+    violations = answers[:, 1] - answers[:, 0]
+    return violations[1] - violations[0]
 
 
-def table1() -> pd.DataFrame:
-    """The taught parameters. The chain and the common cause share theirs."""
-    columns = {"Chain, common cause": TAUGHT["chain"], "Common effect": TAUGHT["common_effect"]}
-    table = {name: [f"{value:.2g}" for value in taught[1:]] for name, taught in columns.items()}
-    return pd.DataFrame(table, index=pd.Index(["c", "m", "b"], name="Parameter"))
+def _printed(value: float) -> str:
+    return "0.67" if value == 2 / 3 else f"{value:.4g}"
+
+
+def table1(fit: Fit) -> pd.DataFrame:
+    """The networks' parameters. In the paper, the chain and the common cause share theirs."""
+    columns = {readable(name).capitalize(): values for name, values in fit.values.items()}
+    if columns["Chain"] == columns["Common cause"]:
+        columns = {"Chain, common cause": columns["Chain"], "Common effect": columns["Common effect"]}
+    return pd.DataFrame(columns, pd.Index(["c", "m", "b"], name="Parameter")).map(_printed)
 
 
 @styled
@@ -229,13 +244,13 @@ def figure1(fit: Fit) -> Plot:
     q, p_h = fit.null_base_rate, fit.p_h
     footer = f"Null model H*\n$q_c$ = {q:g}, $q_m$ = 0, $q_b$ = {q:g}\nPr(H) = {p_h:.2f}, Pr(H*) = {1 - p_h:.2f}"
     figure, axes = panels(3, 3, 2.1)
-    for ax, letter, (name, network) in zip(axes, "ABC", NETWORKS.items(), strict=True):
-        notes = {root: f"c = {c:.2g}" for root, c in network.c.items()}
-        notes |= {effect: f"b = {b:.2g}" for effect, b in network.b.items()}
-        links = {pair: f"m = {network.m[link]:.2g}" for pair, link in network.graph.links.items()}
+    for ax, letter, (name, network) in zip(axes, "ABC", fit.networks.items(), strict=True):
+        notes = {root: f"c = {_printed(c)}" for root, c in network.c.items()}
+        notes |= {effect: f"b = {_printed(b)}" for effect, b in network.b.items()}
+        links = {pair: f"m = {_printed(network.m[link])}" for pair, link in network.graph.links.items()}
         graph_panel(ax, layouts[name], notes, links, footer)
         ax.set_title(f"{letter}  {readable(name).capitalize()}")
-    return Plot(figure, None, f"Pr(H) fitted to {fit.source}", fit.settings)
+    return Plot(figure, None, fit.p_h_source, fit.settings)
 
 
 @styled

@@ -1,7 +1,8 @@
 """Meder, Mayrhofer and Waldmann (2009): their tables and figures, and the tests of their Experiment 2."""
 
+from ast import literal_eval
 from collections.abc import Sequence
-from fractions import Fraction
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, stdtr
 
-from analysis.errors import InputError
-from analysis.models.induction import COUNTS, EQUAL_PRIOR, checked_structure_prior, structure_induction
-from analysis.models.table_models import DIAGNOSTIC, FACTORS, PREDICTIVE
+from analysis.errors import InputError, as_numbers
+from analysis.models.induction import COUNTS, EQUAL_PRIOR, checked_counts, checked_structure_prior, structure_induction
+from analysis.models.table_models import DIAGNOSTIC, FACTORS, PREDICTIVE, with_factors
 from analysis.plotting import (
     Plot,
     add_legend,
@@ -27,17 +28,29 @@ PUBLISHED = "published means (Meder et al. 2009)"
 LEARNING_DATA = "the cases that participants saw (Meder et al. 2009), no judgments"
 LABELS = {"naive_bayes": "Naive Bayes", "three_structures": "Three structures"}
 TOP_OF_SCALE = 7
+PAPERS_TABLES = [[18, 2, 6, 14], [12, 8, 4, 16], [6, 14, 2, 18]]
+"""Those of Figure 2a-b."""
+MOST_TABLES = 50
 FIXED_PREDICTIVE = 0.6
 """P(e+|c+) in Figure 2c-d. The text does not give it, so this is our choice."""
 
 
 def checked_prior(structure_prior: Sequence[float | str]) -> list[float]:
     """P(M0), P(M1) and P(M2), which may be written as fractions such as "1/3"."""
-    try:
-        weights = [float(Fraction(weight)) for weight in structure_prior]
-    except (TypeError, ValueError, ZeroDivisionError):
-        raise InputError(f"structure_prior is three numbers or fractions, not {structure_prior!r}.") from None
+    weights = as_numbers("structure_prior", structure_prior, 'three numbers or fractions, such as [0.5, "1/4", "1/4"]')
     return checked_structure_prior(weights).tolist()
+
+
+def checked_tables(tables: Any) -> list[list[int]]:
+    """Rows of four counts. Plain papermill passes a list as its text."""
+    with suppress(ValueError, SyntaxError):  # then the check below refuses it
+        tables = literal_eval(tables) if isinstance(tables, str) else tables
+    counts, _ = checked_counts(tables)
+    if not 0 < len(counts) <= MOST_TABLES:
+        raise InputError(
+            f"A figure shows 1 to {MOST_TABLES} tables, not {len(counts):,}. structure_induction takes more."
+        )
+    return counts.astype(int).tolist()
 
 
 def _settings(prior: Sequence[float]) -> str:
@@ -131,6 +144,8 @@ def figure2_values(
     """The model on Table 1's middle column (panels a, b) and on its row at `fixed_predictive` (c, d)."""
     tables = cells[cells["experiment"] == 1].drop_duplicates(COUNTS).sort_values(FACTORS, ascending=False)
     column, row = tables[tables[DIAGNOSTIC] == 0.75], tables[tables[PREDICTIVE] == fixed_predictive]
+    if column.empty:
+        raise InputError("These are not Experiment 1's cells. Give tables of your own as `tables`.")
     if row.empty:
         levels = ", ".join(f"{level:g}" for level in tables[PREDICTIVE].unique())
         raise InputError(f"fixed_predictive must be a row of Table 1 ({levels}), not {fixed_predictive!r}.")
@@ -141,22 +156,43 @@ def figure2_values(
 def _posterior_panel(ax: Any, rows: pd.DataFrame) -> None:
     for order, hatch in enumerate(("", "////", "....")):
         style = {"color": group_style(order)["color"], "hatch": hatch, "edgecolor": "white", "linewidth": 0}
-        bars = ax.bar(np.arange(3) + 0.27 * (order - 1), rows[f"p_m{order}"], 0.25, label=f"M{order}", **style)
-        ax.bar_label(bars, fmt="%.2f", fontsize=6.5, padding=1)
+        bars = ax.bar(np.arange(len(rows)) + 0.27 * (order - 1), rows[f"p_m{order}"], 0.25, label=f"M{order}", **style)
+        if len(rows) <= 8:
+            ax.bar_label(bars, fmt="%.2f", fontsize=6.5, padding=1)
     ax.set_ylabel("P(M | data)")
 
 
 def _estimate_panel(ax: Any, empirical: pd.Series, estimates: pd.Series) -> None:
-    ax.plot(range(3), empirical, "--", **model_style("naive_bayes") | {"label": "Empirical (naive Bayes)"})
-    ax.plot(range(3), estimates, **model_style("three_structures") | {"label": "Structure induction"})
-    for x, value in enumerate(estimates):
+    ax.plot(range(len(empirical)), empirical, "--", **model_style("naive_bayes") | {"label": "Empirical (naive Bayes)"})
+    ax.plot(range(len(estimates)), estimates, **model_style("three_structures") | {"label": "Structure induction"})
+    for x, value in enumerate(estimates if len(estimates) <= 16 else []):
         ax.annotate(f"{value:.3f}", (x, value), (0, -12), textcoords="offset points", ha="center", fontsize=6.5)
     ax.set_ylabel(empirical.name)
 
 
+def _figure2_for(tables: list[list[int]], prior: Sequence[float]) -> Plot:
+    """The posteriors, diagnoses and predictions for any tables."""
+    rows = with_factors(pd.DataFrame(tables, columns=COUNTS))
+    rows = rows.join(structure_induction(rows, prior))
+    figure, axes = panels(3, 1, 1.7, sharex=True)
+    _posterior_panel(axes[0], rows)
+    _estimate_panel(axes[1], rows[DIAGNOSTIC], rows["diagnostic"])
+    _estimate_panel(axes[2], rows[PREDICTIVE], rows["predictive"])
+    for ax, title in zip(axes, ("a)  Structures", "b)  Diagnosis", "c)  Prediction"), strict=True):
+        ax.set(title=title, xlim=(-0.5, len(rows) - 0.5), ylim=(-0.12, 1.12))
+    names = [", ".join(map(str, table)) for table in tables]
+    axes[2].set_xticks(range(len(rows)), names, rotation=90 if len("".join(names)) > 90 else 0)
+    axes[2].set_xlabel(", ".join(COUNTS))
+    add_legend(figure, axes)
+    return Plot(figure, rows, settings="; ".join(filter(None, ["tables other than the paper's", _settings(prior)])))
+
+
 @styled
-def figure2(cells: pd.DataFrame, fixed_predictive: float, prior: Sequence[float]) -> Plot:
-    """The structures' posteriors (a, c) and the model's estimates (b, d), for tables of Experiment 1."""
+def figure2(cells: pd.DataFrame, fixed_predictive: float, prior: Sequence[float], tables: Any = PAPERS_TABLES) -> Plot:
+    """The structures' posteriors (a, c) and the model's estimates (b, d), for tables of Experiment 1 or for others."""
+    prior = checked_prior(prior)
+    if checked_tables(tables) != PAPERS_TABLES:
+        return _figure2_for(checked_tables(tables), prior)
     values = figure2_values(cells, fixed_predictive, prior)
     figure, (a, b, c, d) = panels(4, 2, 2.2)
     halves = [
@@ -179,6 +215,7 @@ def figure2(cells: pd.DataFrame, fixed_predictive: float, prior: Sequence[float]
 @styled
 def model_against_people(cells: pd.DataFrame, prior: Sequence[float]) -> Plot:
     """Every condition's mean rating against naive Bayes and against structure induction."""
+    prior = checked_prior(prior)
     table = predictions(cells, prior)
     figure, axes = against_people(table, LABELS, "question")
     add_legend(figure, axes[:1])

@@ -6,6 +6,8 @@ import io
 import json
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,7 +15,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from analysis import typesetting
 from analysis.placing import place
-from analysis.plotting import MODEL_ONLY, Plot, data_label, readable, styled
+from analysis.plotting import MODEL_ONLY, WIDTH, Plot, data_label, readable, styled
 from analysis.writing import CAPTIONS, Folder, link_to, new_results_folder, output_folder
 
 _MAX_SHOWN_ROWS = 500
@@ -27,13 +29,14 @@ class Shown:
     files: dict[str, bytes] = field(repr=False)
     png: bytes = field(default=b"", repr=False)
     table: str = field(default="", repr=False)
+    width: int = 800
 
     def __html__(self) -> str:
         if not self.png:
             return self.table
         # JupyterLab gives a plain image output neither a caption nor alternative text.
         caption, image = html.escape(self.caption), base64.b64encode(self.png).decode()
-        picture = f'<img alt="{caption}" width="800" src="data:image/png;base64,{image}">'
+        picture = f'<img alt="{caption}" width="{self.width}" src="data:image/png;base64,{image}">'
         return f'<figure class="tex2jax_ignore mathjax_ignore">{picture}<figcaption>{caption}</figcaption></figure>'
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
@@ -66,7 +69,8 @@ def drawn(name: str, plot: Plot, caption: str, decimals: int, pdf: bool = True) 
         files[f"{name}.{suffix}"] = content.getvalue()
     if plot.numbers is not None:
         files[f"{name}.csv"] = labelled_csv(plot.numbers, plot.source, plot.settings, decimals)
-    return Shown(f"{caption} {plot.label}", files, png=files[f"{name}.png"])
+    width = round(800 * figure.get_figwidth() / WIDTH)
+    return Shown(f"{caption} {plot.label}", files, png=files[f"{name}.png"], width=width)
 
 
 class Outputs:
@@ -91,10 +95,18 @@ class Outputs:
     """
 
     def __init__(self, name: str, folder: str | os.PathLike[str] = "", decimals: int = 6) -> None:
-        self.folder, self._decimals = output_folder(folder) or new_results_folder(name), decimals
-        Folder(self.folder).check([CAPTIONS])
-        if not folder:
-            print(f"Figures and tables go to {link_to(self.folder)}")
+        self._name = name
+        self._decimals = decimals
+        if chosen := output_folder(folder):
+            Folder(chosen).check([CAPTIONS])
+            self.folder = chosen
+
+    @cached_property
+    def folder(self) -> Path:
+        """Made only when there is something to save, so that a failed run leaves no empty folder."""
+        folder = new_results_folder(self._name)
+        print(f"Figures and tables go to {link_to(folder)}")
+        return folder
 
     def figure(self, name: str, plot: Plot, caption: str, title: str = "") -> Shown:
         """Save a `Plot` as NAME.png, NAME.pdf and NAME.csv, and return it for display. `title` is for the gallery."""

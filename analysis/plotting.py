@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch
 
-from analysis.models.interface import Array
+from analysis.models.interface import CONSTANT_NAME, Array
 from analysis.models.network_models import NETWORK_MODELS
 from analysis.models.table_models import TABLE_MODELS
 
@@ -22,9 +22,12 @@ Labels = Mapping[str, str]
 """Each model's name in figures, by its name in code."""
 
 _MODEL_COLOURS = ("#D55E00", "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")  # Okabe and Ito's palette
+_MODEL_COLOURS_AFTER = ("#117733", "#AA4499", "#332288", "#999933", "#882255", "#000000")
+_MODEL_LOOKS = list(zip(_MODEL_COLOURS + _MODEL_COLOURS_AFTER, "oDs^vPd><ph*", strict=True))
 _GROUP_COLOURS = ("#332288", "#C99700", "#44AA99", "#AA4499", "#88CCEE", "#882255")
-_OWN_COLOURS = ("#000000", "#882255", "#999933", "#332288")
-_MARKERS, _OWN_MARKERS = "oDs^vP", "*hp<"
+_MARKERS = "oDs^vP"
+WIDTH = 7
+"""Of a printed page, in inches."""
 _LETTERS_A_LINE = 130
 
 _STYLE: Any = {
@@ -81,7 +84,8 @@ class Plot:
 
     def signed(self) -> Figure:
         """The figure with its label under it, so that a copy cannot lose it."""
-        self.figure.supxlabel(fill(self.label, _LETTERS_A_LINE), x=0.01, ha="left", fontsize=6.5, color="#555555")
+        letters = int(_LETTERS_A_LINE * self.figure.get_figwidth() / WIDTH)
+        self.figure.supxlabel(fill(self.label, letters), x=0.01, ha="left", fontsize=6.5, color="#555555")
         return self.figure
 
 
@@ -91,17 +95,19 @@ def readable(name: str) -> str:
 
 
 def model_style(name: str, labels: Labels | None = None) -> dict[str, Any]:
-    """A model's own colour, marker and label. `labels` names the fitted models, a lab's own among them."""
+    """A model's own colour, marker and label. `labels` names all the fitted models, a lab's own among them."""
     labels = labels or {}
-    if name == "constant":
-        return {"color": FAINT, "marker": "X", "label": labels.get(name, "Constant")}
-    for models in (NETWORK_MODELS, TABLE_MODELS):
-        if name in models:
-            order, label = list(models).index(name), labels.get(name, models[name].label)
-            return {"color": _MODEL_COLOURS[order], "marker": _MARKERS[order], "label": label}
-    order = [own for own in labels if own not in NETWORK_MODELS | TABLE_MODELS].index(name) % len(_OWN_COLOURS)
+    built_in = NETWORK_MODELS | TABLE_MODELS
     # Matplotlib hides a label that starts with an underscore.
-    return {"color": _OWN_COLOURS[order], "marker": _OWN_MARKERS[order], "label": labels[name].lstrip("_")}
+    label = labels[name].lstrip("_") if name in labels else built_in[name].label
+    if name == CONSTANT_NAME:
+        return {"color": FAINT, "marker": "X", "label": label}
+    if name in built_in:
+        order = list(NETWORK_MODELS if name in NETWORK_MODELS else TABLE_MODELS).index(name)
+    else:
+        order = -1 - sorted(labels.keys() - built_in.keys()).index(name)  # from the other end of the palette
+    colour, marker = _MODEL_LOOKS[order % len(_MODEL_LOOKS)]
+    return {"color": colour, "marker": marker, "label": label}
 
 
 def group_style(order: int) -> dict[str, Any]:
@@ -109,10 +115,10 @@ def group_style(order: int) -> dict[str, Any]:
     return {"color": _GROUP_COLOURS[order % len(_MARKERS)], "marker": _MARKERS[order % len(_MARKERS)]}
 
 
-def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Any]]:
-    """A print-width figure with `count` axes in rows of `columns`, each row `height` inches tall."""
+def panels(count: int, columns: int, height: float, width: float = WIDTH, **options: Any) -> tuple[Figure, list[Any]]:
+    """A figure with `count` axes in rows of `columns`, each row `height` inches tall."""
     rows = int(np.ceil(count / columns))
-    figure = Figure(figsize=(7, rows * height + 0.7), layout="constrained")
+    figure = Figure(figsize=(width, rows * height + 0.7), layout="constrained")
     axes = list(np.ravel(figure.subplots(rows, columns, **options)))
     for spare in axes[count:]:
         spare.remove()
@@ -161,7 +167,8 @@ def against_people(table: pd.DataFrame, models: Labels, groups: str, hollow: Any
 
     figure, axes = panels(2, 2, 3.35)
     for ax, (model, label) in zip(axes, models.items(), strict=True):
-        sns.regplot(table, x=model, y="mean", scatter=False, color=INK, seed=0, line_kws={"lw": 0.8}, ax=ax)
+        if np.ptp(table[model]) > 1e-9:
+            sns.regplot(table, x=model, y="mean", scatter=False, color=INK, seed=0, line_kws={"lw": 0.8}, ax=ax)
         scatter_panel(ax, table, model, groups, label, hollow)
         ax.set_ylabel("Observed mean" if ax is axes[0] else "")
     return figure, axes

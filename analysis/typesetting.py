@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.models.network_models import NETWORK_MODELS
+from analysis.models.table_models import TABLE_MODELS
+
 _DECIMALS = {"bic": 1, "delta_bic": 1, "F": 2, "chain_length": 2, "beta": 2, "n": 0}
+_MODELS = NETWORK_MODELS | TABLE_MODELS
+_MODEL_LABELS = {name: model.label for name, model in _MODELS.items()}
+_SYMBOLS = {parameter.name for model in _MODELS.values() for parameter in model.parameters}
 _LONG_TABLE_ROWS, _LONG_CELL = 25, 40
 _FORMULA = re.compile(r"^(?=\s*[=+\-@])(?![+-]?\d*\.?\d+$)")
 _LATEX = str.maketrans(
@@ -29,7 +35,7 @@ def _cell(column: str, value: Any) -> str:
         return ""
     if not isinstance(value, float):
         return str(value)
-    if column == "p" and value < 0.001:
+    if column == "p" and 0 <= value < 0.001:
         return "< 0.001"
     decimals = 4 if "rmse" in column.lower() else _DECIMALS.get(column, 3)
     return f"{value:z.{decimals}f}"
@@ -39,14 +45,23 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index() if any(table.index.names) else table
 
 
+def _in_words(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with each model under its label, not its name in code."""
+    labels = _MODEL_LABELS | table.attrs.get("labels", {})
+    flat = _flat(table)
+    flat = flat.replace({column: labels for column in ("model", "against", "collapsed_into") if column in flat})
+    return flat.rename(columns=lambda name: labels.get(name, name))
+
+
 def _texts(table: pd.DataFrame, escape: Callable[[str], str]) -> tuple[list[str], list[list[str]], list[bool]]:
     """The header, the rows, and which columns hold numbers. A group of rows in a MultiIndex is named once."""
-    flat = _flat(table)
+    flat = _in_words(table)
     columns = [[escape(_cell(str(name), value)) for value in values] for name, values in flat.items()]
     if table.index.nlevels > 1:
         columns[0] = ["" if name == above else name for above, name in zip(["", *columns[0]], columns[0], strict=False)]
     rows = [list(row) for row in zip(*columns, strict=True)]
-    return [escape(str(name)) for name in flat], rows, list(map(pd.api.types.is_numeric_dtype, flat.dtypes))
+    header = [escape(str(name).replace("_", " ") if name not in _SYMBOLS else name) for name in flat]
+    return header, rows, list(map(pd.api.types.is_numeric_dtype, flat.dtypes))
 
 
 def to_csv(table: pd.DataFrame, decimals: int = 6) -> str:
@@ -116,7 +131,7 @@ def to_html(table: pd.DataFrame, caption: str) -> str:
         parts = (f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in zip(sides, cells, strict=True))
         return f"<tr>{''.join(parts)}</tr>"
 
-    head = line("th", [name.replace("_", " ") for name in header])
+    head = line("th", header)
     body = "".join(line("td", row) for row in rows)
     return (
         f'<div class="table tex2jax_ignore mathjax_ignore"><p>{html.escape(caption)}</p>'

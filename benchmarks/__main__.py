@@ -21,7 +21,7 @@ from analysis.models.network_models import UNCERTAINTY
 from benchmarks import peers, workloads
 from benchmarks.timing import Measured, alone, call, command, compare, print_header
 from workbench.fitting.population import fit_population
-from workbench.fitting.predictor import Predictor
+from workbench.fitting.predictor import build_predictor
 from workbench.progress import one_thread
 
 ANALYSIS = [sys.executable, "-m", "analysis"]
@@ -102,7 +102,7 @@ def population(folder: Path) -> None:
 
     @one_thread
     def one_model() -> np.ndarray:
-        return fit_population(Predictor(data.study, data.items, UNCERTAINTY), data.ratings.to_numpy()).mean
+        return fit_population(build_predictor(data.study, data.items, UNCERTAINTY), data.ratings.to_numpy()).mean
 
     ours, theirs = call(one_model), call(pymc_peer.compiled(data), 1e-9)
     compare("One population fit of 48 people", ours, "PyMC with nutpie", theirs, _gap(ours, theirs), 0.03)

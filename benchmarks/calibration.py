@@ -1,267 +1,208 @@
-"""How often the verdict and its intervals are right, on simulated people whose truth is known.
+"""How often the verdict, its ranges and the planner are right, on simulated people whose truth is known.
 
-Prints the tables of docs/verdict.md. Name checks to run only those: python -m benchmarks.calibration intervals.
-SEED=4 gives other random numbers. Seeds 0 to 2 are for development, and are never reported.
+Prints the tables of docs/verdict.md and docs/planning.md. Name checks to run only those:
+python -m benchmarks.calibration ranges. SEED=8 gives other random numbers. Seeds up to 3 are for development: they
+leave out the unseen habits, and are never reported.
 """
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
-from analysis import DATA, Parameter, Plan, fit, read_judgments
-from analysis.models.interface import Array, Model
-from analysis.models.network_models import SHRINKAGE, shrinkage
-from benchmarks import subjects
+from analysis import DATA, Plan
+from benchmarks import experiments, subjects
+from benchmarks.experiments import COLLIDER, FREE, MEDER, SEED, STRENGTH, TAUGHT, design
 from benchmarks.timing import print_header, print_row
-from workbench.fitting.population import fit_population
-from workbench.fitting.verdict import BEST, WORSE, judge_means, t_critical
-from workbench.reading.study import study_from
+from workbench.fitting.contrasts import AS_RATED_ONLY, DIFFERS
+from workbench.fitting.verdict import WORSE
+from workbench.planning.power import MOST_PEOPLE, Power
+from workbench.progress import BATCH
 
-SEED = os.environ.get("SEED", "3")
-TAUGHT, FREE, MEDER, STRENGTH = "network, taught", "network, free", "diagnosis", "strength"
-Repeat = Callable[[Callable[..., Any], Iterable[Any]], list[Any]]
-
-
-@cache
-def design(name: str, **options: Any) -> Plan:
-    """Rehder & Waldmann's 20 common-cause queries, Meder et al.'s Experiment 1, or 20 of Buehner et al.'s tables."""
-    keys: dict[str, Any] = {"scale": [0, 100], "source": "simulated", "title": name}
-    if name in (TAUGHT, FREE):
-        values = dict.fromkeys("cmb", "free") if name == FREE else {"c": 0.5, "m": 0.67, "b": 0.2}
-        keys["networks"] = {"fork": {"graph": "X1 <- Y -> X2", **values}}
-        queries = read_judgments(DATA / "rehder_waldmann_2017.toml").where(structure="common_cause").items["query"]
-        return Plan(study_from(keys | {"items": {query: query for query in queries}}), **options)
-    if name == MEDER:
-        tables = pd.read_csv(DATA / "meder_2009_means.csv").query("experiment == 1").assign(direction="generative")
-    else:
-        tables = pd.read_csv(DATA / "causal_strength_means.csv").query("n01 > 0 and n00 > 0").head(20)
-    keys["items"] = {
-        f"item {row.Index}": {
-            "table": [row.n11, row.n10, row.n01, row.n00],
-            "question": row.question,
-            "direction": row.direction,
-        }
-        for row in tables.itertuples()
-    }
-    return Plan(study_from(keys), **options)
-
-
-def _rng(*case: Any) -> subjects.Rng:
-    return np.random.default_rng(crc32(repr((SEED, *case)).encode()))
-
-
-def _people(name: str, model: str, count: int, rng: subjects.Rng, p_h: float | None = None) -> Array:
-    """The predictions of people who follow a model, from a random population or from one with this mean Pr(H)."""
-    predictor = design(name).design.predictors[model]
-    means, sds = rng.uniform(0.25, 0.8, len(predictor.free)), rng.uniform(0.08, 0.2, len(predictor.free))
-    if p_h is not None:
-        means, sds = np.array([p_h, *subjects.FORK_MEANS[1:]])[: len(means)], subjects.FORK_SDS[: len(means)]
-    return predictor(predictor.spread(subjects.positions(means, sds, count, rng)))
-
-
-def trials(name: str, ratings: Array, first: int = 0, **columns: str) -> pd.DataFrame:
-    """Ratings as a table that `fit` reads."""
-    table = pd.DataFrame({"participant": first + np.arange(len(ratings))}).merge(design(name).items, how="cross")
-    return table.assign(rating=100 * ratings.ravel(), **columns)
-
-
-def _verdicts(name: str, ratings: Array) -> pd.Series:
-    return design(name).judge(ratings).set_index("model")["verdict"]
-
-
-def true_models_verdict(name: str, people: int, way: str, run: int) -> str:
-    """Runs take each model in turn as the true one."""
-    rng, models = _rng(name, people, way, run), list(design(name).labels)
-    model = models[run % len(models)]
-    return _verdicts(name, subjects.ratings(_people(name, model, people, rng), way, rng))[model]
-
-
-def normative_verdict(way: str, run: int) -> str:
-    """The hardest case: a large sample, and rivals that all contain the true model."""
-    rng = _rng("normative", way, run)
-    return _verdicts(TAUGHT, subjects.ratings(_people(TAUGHT, "normative", 500, rng), way, rng))["normative"]
-
-
-def uncertain_reasoners(name: str, way: str, run: int) -> tuple[bool, bool]:
-    rng = _rng("fork", name, run)
-    verdicts = _verdicts(name, subjects.ratings(_people(name, "uncertainty", 48, rng, 0.6), way, rng))
-    return verdicts["uncertainty"] == BEST, verdicts["normative"] == WORSE
-
-
-def p_h_error(people: int, way: str, run: int) -> tuple[float, bool]:
-    """The error of the mean Pr(H) as rated, and whether its interval covers the truth."""
-    rng = _rng("p_h", people, way, run)
-    ratings = subjects.ratings(_people(TAUGHT, "uncertainty", people, rng, 0.6), way, rng)
-    found = fit_population(design(TAUGHT).design.predictors["uncertainty"], ratings)
-    return found.mean[0] - 0.6, abs(found.mean[0] - 0.6) <= t_critical(people) * found.se[0]
-
-
-def _contrast(first: Array, second: Array, within: bool = False) -> str:
-    study = design(TAUGHT).study.changed(["uncertainty"], columns={"condition": "group"})
-    table = pd.concat(
-        [trials(TAUGHT, first, group="a"), trials(TAUGHT, second, 0 if within else len(first), group="b")]
-    )
-    return fit(study, table).contrasts["verdict"].item()
-
-
-def contrast(people: int, way: str, change: float, run: int) -> str:
-    """Between a group with sliders, and one that answers in this way and whose mean Pr(H) is higher by `change`."""
-    rng = _rng("contrast", people, way, change, run)
-    first, second = (_people(TAUGHT, "uncertainty", people, rng, p_h) for p_h in (0.6, 0.6 + change))
-    return _contrast(subjects.ratings(first, "slider", rng), subjects.ratings(second, way, rng))
-
-
-def verdict_from_means(name: str, run: int) -> str:
-    """The means are the true model's own, plus the sampling error of 40 people."""
-    rng, plan = _rng("means", name, run), design(name)
-    model = list(plan.labels)[run % len(plan.labels)]
-    truth, questions = _people(name, model, 1, rng)[0], plan.study.task.same_question(plan.items)
-    sem = rng.uniform(0.15, 0.3, len(truth)) / 40**0.5
-    # Mirror images share most of their error.
-    errors = 0.9 * rng.standard_normal(len(truth))[questions] + 0.19**0.5 * rng.standard_normal(len(truth))
-    means = pd.DataFrame({"mean": (truth + sem * errors).clip(0, 1), "sem": sem, "n": 40})
-    return judge_means(plan.design, means, np.full(len(means), True)).comparison.set_index("model")["verdict"][model]
-
-
-def equally_good_models(questions: int, run: int) -> float:
-    """The share called worse, of five models whose errors on the means are alike but for chance."""
-    rng, items = _rng("equal", questions, run), design(STRENGTH).items.head(questions)
-    means = rng.uniform(0.3, 0.7, questions)
-    errors = rng.normal(0, 0.07, (5, questions))
-    models = [Model(f"m{i}", "table", lambda _, e=error: (means + e).clip(0, 1)) for i, error in enumerate(errors)]
-    results = fit(design(STRENGTH).study.changed(items={}), items.assign(mean=100 * means), models=models)
-    return results.comparison["verdict"].eq(WORSE).mean()
-
-
-def relabelled(run: int) -> float:
-    """The largest change in any number of the verdict when units, row order and labels all change."""
-    rng, study = _rng("labels", run), design(FREE).study.changed(["normative", "uncertainty", "mutation_sampler"])
-    table = trials(FREE, subjects.ratings(_people(FREE, "uncertainty", 48, rng, 0.6), "slider", rng))
-    other = table.sample(frac=1, random_state=rng)
-    other = other.assign(participant=rng.permutation(48)[other["participant"]], rating=1 + 0.06 * other["rating"])
-    a, b = fit(study, table), fit(study.changed(scale=[1, 7]), other)
-    assert a.comparison[["model", "verdict"]].equals(b.comparison[["model", "verdict"]])
-    pairs = ((a.comparison, b.comparison), (a.population, b.population))
-    return max((x.select_dtypes("number") - y.select_dtypes("number")).abs().max(axis=None) for x, y in pairs)
-
-
-def wide_range(run: int) -> tuple[float, float]:
-    """With a range declared 25 times too wide: the change in the estimate, and the ratio of the intervals' widths."""
-    rng = _rng("wide", run)
-    wide = replace(
-        SHRINKAGE,
-        name="wide",
-        predict=lambda joint, queries, weight: shrinkage(joint, queries, weight).clip(0, 1),
-        parameters=[Parameter("weight", 0, 25)],
-    )
-    table = trials(TAUGHT, subjects.ratings(_people(TAUGHT, "shrinkage", 40, rng), "slider", rng))
-    found = fit(design(TAUGHT).study, table, models=["shrinkage", wide]).population.set_index("model")
-    widths = found["high"] - found["low"]
-    return found["mean"]["wide"] - found["mean"]["shrinkage"], widths["wide"] / widths["shrinkage"]
-
-
-def planned_size(name: str, seed: int) -> list[int | None]:
-    plan = design(name, seed=1000 * int(SEED) + seed)
-    return [plan.people_to_tell().people, *(needed.people for needed in plan.people_for_change())]
-
-
-def planned_experiment(name: str, question: int, people: int, run: int) -> bool:
-    """Whether one whole experiment of the planned size succeeds."""
-    plan, rng = design(name), _rng("planned", name, question, run)
-    if question == 0:
-        return _verdicts(name, plan.sample(plan.true_model, people, rng))[plan.rival] == WORSE
-    return _contrast(*plan.two_conditions(people, rng)) in ["differs", "as rated only"][: 3 - question]
+WAYS = [*subjects.WAYS, *(subjects.UNSEEN if int(SEED) > 3 else ())]
+NETWORKS = (TAUGHT, COLLIDER)
+Repeat = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], list[Any]]
+"""Runs an experiment on each tuple of arguments."""
 
 
 def _count(outcomes: Iterable[Any], wanted: Any = True) -> str:
     outcomes = list(outcomes)
-    return f"{outcomes.count(wanted)} of {len(outcomes)}"
+    return f"{outcomes.count(wanted):,} of {len(outcomes):,} ({outcomes.count(wanted) / len(outcomes):.1%})"
+
+
+def _worst(outcomes: pd.Series, ways: pd.Series, lowest: bool = False) -> str:
+    """The three habits with the highest shares, or the lowest."""
+    shares = outcomes.groupby(ways).mean().sort_values(ascending=lowest, kind="stable").head(3)
+    return "; ".join(f"{way} {share:.0%}" for way, share in shares.items() if share or lowest) or "none"
 
 
 def verdicts(repeat: Repeat) -> None:
-    cases = list(product((TAUGHT, MEDER, STRENGTH), ((40, 60), (500, 30))))
-    names = [f"{name}, {people} people" for name, (people, _) in cases]
-    print_header("The true model is `worse`", *names, "normative alone, 500 people")
-    for way in subjects.WAYS:
-        found = [repeat(partial(true_models_verdict, name, people, way), range(runs)) for name, (people, runs) in cases]
-        found.append(repeat(partial(normative_verdict, way), range(40)))
-        print_row(way, *(_count(each, WORSE) for each in found))
+    cases = []
+    for name, way in product((*NETWORKS, MEDER, STRENGTH), WAYS):
+        for model, people in product(design(name).labels, (40, 200)):
+            cases += [(name, model, people, way, run) for run in range(1 if name in NETWORKS else 2)]
+        if name in NETWORKS:  # the hardest case, since four rivals contain this model or come close to it
+            cases += [(name, "normative", people, way, run) for people in (200, 500) for run in range(1, 6)]
+    table = pd.DataFrame(cases, columns=["name", "model", "people", "way", "run"])
+    table[["verdict", "misses"]] = repeat(experiments.verdicts, cases)
+    is_normative = table["name"].isin(NETWORKS) & (table["run"] > 0)
+    groups = dict(list(table[~is_normative].groupby("name", sort=False)))
+    groups |= {"each model in turn, in all": table[~is_normative], "normative alone": table[is_normative]}
+    print_header("The true model is `worse`", "In all", "The worst habits")
+    for title, rows in groups.items():
+        print_row(title, _count(rows["verdict"], WORSE), _worst(rows["verdict"] == WORSE, rows["way"]))
+
+    print_header("The best model is said to miss", "Networks", "2x2 tables")
+    is_network = table["name"].isin(NETWORKS)
+    for title, ways in (("when one fits", subjects.FAITHFUL), (subjects.QUIRKS, [subjects.QUIRKS])):
+        chosen = table["way"].isin(ways)
+        print_row(title, *(_count(table["misses"][chosen & kind]) for kind in (is_network, ~is_network)))
 
 
-def fork(repeat: Repeat) -> None:
+def uncertain(repeat: Repeat) -> None:
     print_header("48 uncertain reasoners", "Uncertainty `best`", "Normative `worse`")
-    for name, way, runs in ((TAUGHT, "slider", 200), (FREE, "slider", 60), (TAUGHT, "careful slider", 200)):
-        found = repeat(partial(uncertain_reasoners, name, way), range(runs))
-        print_row(f"{name}; {way}", *map(_count, zip(*found, strict=True)))
+    for name, runs in ((TAUGHT, 150), (COLLIDER, 150), (FREE, 20)):
+        found = repeat(experiments.uncertain_reasoners, product([name], range(runs)))
+        print_row(name, *map(_count, zip(*found, strict=True)))
 
 
-def intervals(repeat: Repeat) -> None:
-    print_header("Pr(H) as rated", "Bias, 40 people", "Covered", "Bias, 500 people", "Covered")
-    for way in subjects.WAYS:
-        cells = []
-        for people, runs in ((40, 400), (500, 60)):
-            errors, covers = zip(*repeat(partial(p_h_error, people, way), range(runs)), strict=True)
-            cells += [f"{np.mean(errors):+.3f}", f"{np.mean(covers):.0%}"]
-        print_row(way, *cells)
+def ranges(repeat: Repeat) -> None:
+    print_header(
+        "People", "The range covers Pr(H)", "Its mean width", "The worst habits", "The interval as rated covers"
+    )
+    for people in (40, 200, 500):
+        cases = list(product(NETWORKS, [people], WAYS, range(25)))
+        table = pd.DataFrame(repeat(experiments.p_h_estimate, cases))
+        worst = _worst(table["range covers"], pd.Series([case[2] for case in cases]), lowest=True)
+        shares = table.mean()
+        cells = _count(table["range covers"]), f"{shares['width']:.2f}", worst, f"{shares['interval covers']:.0%}"
+        print_row(str(people), *cells)
 
 
 def contrasts(repeat: Repeat) -> None:
     print_header(
-        "The second condition", "`differs`, 48 people", "`differs`, 200", "Found as rated, 48", "Found as rated, 200"
+        "People a condition", "False `differs`", "The worst habits", subjects.QUIRKS, "Power for a change of .15"
     )
-    ways = [way for way in subjects.WAYS if way == "slider" or any(word in way for word in ("%", "five", "real"))]
-    for way, change in [*((way, 0) for way in ways), ("slider", 0.15)]:
-        found = [repeat(partial(contrast, people, way, change), range(100)) for people in (48, 200)]
-        as_rated = [_count(verdict != "no evidence" for verdict in each) for each in found]
-        print_row(
-            f"**Pr(H) higher by {change}**" if change else way, *(_count(each, "differs") for each in found), *as_rated
-        )
+    for people in (48, 200):
+        cases = list(product(NETWORKS, [people], WAYS, [0], range(25)))
+        differs = pd.Series(repeat(experiments.contrast, cases)) == DIFFERS
+        ways = pd.Series([case[2] for case in cases])
+        is_quirk = ways == subjects.QUIRKS
+        real = repeat(experiments.contrast, product(NETWORKS, [people], ["slider"], [0.15], range(100)))
+        cells = _count(differs), _worst(differs[~is_quirk], ways), _count(differs[is_quirk]), _count(real, DIFFERS)
+        print_row(str(people), *cells)
+    print_header("Two alike groups", "Their ratings `differ`")
+    print_row("12 people, sparse yes or no", _count(repeat(experiments.sparse_yes_or_no, product(range(400))), DIFFERS))
 
 
 def means(repeat: Repeat) -> None:
     print_header("Means", "`worse`")
-    for name in (TAUGHT, MEDER, STRENGTH):
-        print_row(f"The true model: {name}", _count(repeat(partial(verdict_from_means, name), range(300)), WORSE))
+    found = repeat(experiments.verdict_from_means, product((TAUGHT, MEDER, STRENGTH), range(100)))
+    print_row("The true model", _count(found, WORSE))
     for questions in (10, 20):
-        shares = np.array(repeat(partial(equally_good_models, questions), range(400)))
+        shares = np.array(repeat(experiments.equally_good_models, product([questions], range(200))))
         cell = f"A given one in {shares.mean():.1%}; any in {np.mean(shares > 0):.1%}"
         print_row(f"Five equally good models, {questions} questions", cell)
 
 
 def invariance(repeat: Repeat) -> None:
     print_header("A change that should not matter", "Its effect")
-    print_row("Other units, row order and labels", f"At most {max(repeat(relabelled, range(10))):.0e} in any number")
-    shifts, ratios = np.transpose(repeat(wide_range, range(60)))
+    largest = max(repeat(experiments.relabelled, product(range(6))))
+    print_row("Other units, row order and labels", f"At most {largest:.0e} in any number")
+    shifts, ratios = np.transpose(repeat(experiments.wide_range, product(range(30))))
     cell = (
         f"Estimate within {np.abs(shifts).max():.3f}; interval {ratios.min():.2f} to {ratios.max():.2f} times as wide"
     )
-    print_row("A range declared 25 times too wide", f"{cell} (median {np.median(ratios):.2f})")
+    print_row("A range declared 25 times too wide", cell)
+
+
+_TABLES = DATA / "examples/tables.toml"
+_PLANS: dict[str, Callable[..., Plan]] = {
+    "fork: shrinkage `worse`": partial(design, TAUGHT),
+    "fork, free: shrinkage `worse`": partial(design, FREE),
+    "the 2x2 example: causal power `worse`": partial(Plan, _TABLES),
+    "the same, one item each": partial(Plan, _TABLES, items_each=1),
+    "the same, two structures `worse`": partial(Plan, _TABLES, rival="two_structures", lapses=0),
+    "diagnosis: naive Bayes `worse`": partial(design, MEDER, rival="naive_bayes"),
+    "strength: ΔP `worse`": partial(design, STRENGTH, rival="delta_p", noise=0.25),
+}
+
+
+def _planned(title: str, seed: int) -> Power:
+    return _PLANS[title](seed=1000 * int(SEED) + seed).people_to_tell()
+
+
+def _planned_verdict(title: str, people: int, run: int) -> bool:
+    return experiments.planned_verdict(_PLANS[title](), people, experiments.rng_for(title, run))
 
 
 def planning(repeat: Repeat) -> None:
-    print_header("Planned for 80% power", "People, over 8 seeds", "Whole experiments of the median size that succeed")
-    questions = ["shrinkage `worse`", "a change of .15, as rated", "a change of .15, `differs`"]
-    for name, checked, runs in ((TAUGHT, 3, 200), (FREE, 1, 60)):
-        for question, sizes in enumerate(np.transpose(repeat(partial(planned_size, name), range(8)))[:checked]):
-            found = repeat(partial(planned_experiment, name, question, int(np.median(sizes))), range(runs))
-            print_row(f"{name}: {questions[question]}", f"{sizes.min()} to {sizes.max()}", _count(found))
+    print_header("Planned for 80% power", "People, over 4 seeds", "Planned power at the median", "Achieved")
+
+    def check(title: str, plans: list[Power], succeeds: Callable[[int], list[bool]]) -> None:
+        sizes = [plan.people or MOST_PEOPLE for plan in plans]
+        size = int(np.median(sizes))
+        planned = np.mean([plan.curve[size] for plan in plans])
+        print_row(title, f"{min(sizes)} to {max(sizes)}", f"{planned:.0%}", _count(succeeds(size)))
+
+    def verdicts_succeed(title: str, size: int) -> list[bool]:
+        return repeat(_planned_verdict, product([title], [size], range(40 if "free" in title else 150)))
+
+    def contrasts_succeed(wanted: str, size: int) -> list[bool]:
+        return [
+            found in (wanted, DIFFERS) for found in repeat(experiments.planned_contrast, product([size], range(150)))
+        ]
+
+    for title in _PLANS:
+        check(title, repeat(_planned, product([title], range(4))), partial(verdicts_succeed, title))
+    by_reading = zip(*repeat(experiments.planned_change, product(range(4))), strict=True)
+    for plans, title, wanted in zip(by_reading, ("as rated", "`differs`"), (AS_RATED_ONLY, DIFFERS), strict=True):
+        check(f"fork: a change of .15, {title}", list(plans), partial(contrasts_succeed, wanted))
+
+
+def designs(repeat: Repeat) -> None:
+    ways = ["slider", "10% lapses", "five points", *(way for way in WAYS if way.startswith("real"))]
+    print_header("Improved design", "Search", "True model", "People before", "After", "`fit` rules out the other")
+    fork = DATA / "examples/network.toml"
+    collider = Plan(fork).study.changed(
+        networks={"collider": design(COLLIDER).study.networks["common_effect"]}, files=[]
+    )
+    searches = {
+        "collider, 27 queries": (collider, "bayesian_mutation_sampler", None),
+        "fork, 27 queries": (fork, "bayesian_mutation_sampler", None),
+        "fork, 12 queries": (fork, "shrinkage", 12),
+        "12 tables, after Meder's 34": (DATA / "meder_2009.toml", "causal_power", 12),
+    }
+    for title, (study, rival, questions) in searches.items():
+        plan = Plan(study, int(SEED), rival=rival)
+        start = time.perf_counter()
+        better = plan.improved(questions)
+        seconds = f"{time.perf_counter() - start:.0f} s"
+        with TemporaryDirectory() as folder:
+            better.save(file := Path(folder, "better.toml"))
+            for reverse, models in enumerate([(plan.true_model, rival), (rival, plan.true_model)]):
+                if people := better.people_to_tell(bool(reverse)).people:
+                    runs = product([str(file)], models[:1], models[1:], [people], ways, range(12))
+                    found = _count(repeat(experiments.through_fit, runs))
+                    print_row(title, seconds, models[0], str(plan.people_to_tell(bool(reverse))), str(people), found)
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (verdicts, fork, intervals, contrasts, means, invariance, planning)}
+    every = verdicts, uncertain, ranges, contrasts, means, invariance, planning, designs
+    checks = {check.__name__: check for check in every}
     if unknown := set(sys.argv[1:]) - set(checks):
         sys.exit(f"No check {unknown.pop()!r}. Choose from: {', '.join(checks)}.")
-    os.environ |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")  # the workers fill the cores
+    os.environ |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", BATCH), "1")  # the workers fill the cores
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         for check in sys.argv[1:] or checks:
-            checks[check](lambda simulate, runs: list(pool.map(simulate, runs)))
+            checks[check](lambda simulate, cases: list(pool.map(simulate, *zip(*cases, strict=True))))

@@ -65,6 +65,31 @@ def _borrowed(centre: str) -> Callable[[Array, Rng], Array]:
     return rate
 
 
+def _some_people(share: float, change: Callable[[Array, Rng], Array]) -> Callable[[Array, Rng], Array]:
+    def rate(p: Array, rng: Rng) -> Array:
+        ratings = slider(p, rng)
+        return np.where(rng.random((len(p), 1)) < share, change(ratings, rng), ratings)
+
+    return rate
+
+
+def _inverse_s(p: Array, gamma: float = 0.61) -> Array:
+    p = p.clip(0, 1)
+    return p**gamma / (p**gamma + (1 - p) ** gamma) ** (1 / gamma)
+
+
+def _untouched(p: Array, rng: Rng) -> Array:
+    ratings = slider(p, rng)
+    return np.where((np.abs(ratings - 0.5) < 0.15) & (rng.random(p.shape) < 0.6), np.nan, ratings)
+
+
+def _carried_over(ratings: Array, rng: Rng) -> Array:
+    """Each person meets the items in an order of their own, so the last answer is to some other item."""
+    return 0.8 * ratings + 0.2 * rng.permuted(ratings, axis=1)
+
+
+QUIRKS = "wording quirks"
+"""No habit of scale: each item's wording shifts everyone's answer to it."""
 WAYS: dict[str, Callable[[Array, Rng], Array]] = {
     "slider": slider,
     "careful slider": lambda p, rng: p + _noise(p, rng) * 2 / 3,
@@ -78,11 +103,27 @@ WAYS: dict[str, Callable[[Array, Rng], Array]] = {
     "70% of the range, in half of people": _compressed(0.5),
     "70% of the range, in all": _compressed(1),
     "no noise": lambda p, _: p,
+    "log odds times 1.4": lambda p, rng: slider(expit(1.4 * logit(p.clip(1e-6, 1 - 1e-6))), rng),
+    "everyone 10 points high": lambda p, rng: slider(p + 0.1, rng),
+    "inverse-S weighting": lambda p, rng: slider(_inverse_s(p), rng),
+    "middle answers left blank": _untouched,
+    "15% click at random": _some_people(0.15, lambda ratings, rng: rng.random(ratings.shape)),
+    "10% reverse the scale": _some_people(0.1, lambda ratings, _: 1 - ratings),
+    QUIRKS: lambda p, rng: slider(p + rng.normal(0, 0.05, p.shape[1]), rng),
 }
+UNSEEN: dict[str, Callable[[Array, Rng], Array]] = {
+    "never above 85": lambda p, rng: slider(p, rng).clip(0, 0.85),
+    "each person's own offset": lambda p, rng: slider(p + rng.normal(-0.04, 0.08, (len(p), 1)), rng),
+    "ratings squared, by half of people": _some_people(0.5, lambda ratings, _: ratings**2),
+    "a fifth of the last answer carries over": lambda p, rng: _carried_over(slider(p, rng), rng),
+}
+"""Habits that the method was never run on before its last calibration."""
+FAITHFUL = ("slider", "careful slider", "five points", "30% rounded to quarters", "yes or no", "no noise")
+"""Those in which the mean rating is the prediction, apart from noise that the ends of the scale cut off."""
 if os.environ.get("REPEATS"):  # a study file of real people who each rated the same items many times
     WAYS |= {f"real residuals about {centre}s": _borrowed(centre) for centre in ("median", "mean")}
 
 
 def ratings(predictions: Array, way: str, rng: Rng) -> Array:
-    """People by items, in hundredths from 0 to 1."""
-    return WAYS[way](predictions, rng).clip(0, 1).round(2)
+    """People by items, in hundredths from 0 to 1, with NaN for a blank."""
+    return (WAYS | UNSEEN)[way](predictions, rng).clip(0, 1).round(2)

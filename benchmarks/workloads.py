@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis import DATA, read_judgments
+from analysis import DATA, Plan, read_judgments
 from analysis.models.induction import COUNTS
 from analysis.models.network_models import UNCERTAINTY
 from benchmarks import subjects
-from workbench.fitting.planning import Plan
-from workbench.fitting.predictor import Predictor
+from workbench.fitting.predictor import build_predictor
 
 
 def distinct_tables(count: int, most: int = 30) -> pd.DataFrame:
@@ -58,7 +57,7 @@ def fork_study(folder: Path) -> Path:
     """48 people like those of Rehder & Waldmann's common-cause group, on the same 20 queries."""
     real = read_judgments(DATA / "rehder_waldmann_2017.toml").by_condition()["common_cause"]
     rng = np.random.default_rng(0)
-    predictions = Predictor(real.study, real.items, UNCERTAINTY)(
+    predictions = build_predictor(real.study, real.items, UNCERTAINTY)(
         subjects.positions(subjects.FORK_MEANS, subjects.FORK_SDS, 48, rng)
     )
     trials = pd.DataFrame({"participant": range(48)}).merge(real.items[["query"]], how="cross")
@@ -81,4 +80,13 @@ def conditions_study(folder: Path, conditions: int) -> Path:
     trials.assign(group=pd.factorize(trials["participant"])[0] % conditions).to_csv(
         study.with_suffix(".csv"), index=False
     )
+    return study
+
+
+def six_conditions(folder: Path) -> Path:
+    """Six conditions of 12 people, who answer the 27 queries on a collider with c, m and b free."""
+    study = collider_study(folder, 72, True, '[columns]\ncondition = "group"')
+    trials = pd.read_csv(study.with_suffix(".csv"))
+    trials["group"] = pd.factorize(trials["participant"])[0] % 6
+    trials.to_csv(study.with_suffix(".csv"), index=False)
     return study

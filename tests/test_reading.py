@@ -186,7 +186,7 @@ def test_the_bottom_quarter_can_be_confirmed(read):
         ("participant,Q1\na,500", '[items]\nQ1 = "Y"', "row 2, column 'Q1'"),
         (HEADER + "a,Q7,50", '[items]\nQ1 = "Y"', r"'Q7' is not under \[items\]"),
         (HEADER + "a,Y,50", 'reversed = ["X1"]', "no answer belongs to 'X1'"),
-        (HEADER + "a,Y,50", '[keep]\nparticipant = "b"', "no row has the value 'b'"),
+        (HEADER + "a,Y,50", '[keep]\nparticipant = "b"', "no row has any of the listed values"),
         ("participant,structure,query,rating\na,fork,Y,50", "", "no network 'fork'"),
         ("query,mean\nY,50\nY,60", "", "row 3: this item already has a mean"),
         (HEADER, "", "No answers are left"),

@@ -39,7 +39,7 @@ _MEANINGS = {
     "n01": "Effect alone",
     "n00": "Neither",
 }
-_WHOLE_LABEL = {"style": {"description_width": "8em"}, "continuous_update": False}
+_WHOLE_LABEL = {"style": {"description_width": "10em"}, "layout": {"width": "26em"}, "continuous_update": False}
 
 
 @styled

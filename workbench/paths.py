@@ -37,16 +37,30 @@ def not_found(path: Path, starts: Sequence[Path] = (Path(),)) -> InputError:
     return InputError(min(ends, key=lambda end: end[:2])[2])
 
 
-def locate(name: str | os.PathLike[str]) -> Path:
-    """A path typed into a notebook. It starts at JupyterLab's top folder, or else at the notebook's own."""
+def _located(name: Any) -> Path:
     path = checked_path("A file's name", name)
-    for start in (Path(), notebook_start()):
+    starts = [notebook_start(), Path()]
+    for start in starts[1:] if path.parts[:1] == ("..",) else starts:
         if matches(start / path):
             return start / path
-    raise not_found(path, [notebook_start(), Path()])
+    raise not_found(path, starts)
 
 
-def located(names: Any, suffix: str = "") -> list[Any]:
-    """A notebook's list, with each name that has this suffix located."""
-    entries = names if isinstance(names, list | tuple) else [names]
-    return [locate(name) if isinstance(name, str) and name.endswith(suffix) else name for name in entries]
+def locate(names: Any, suffix: str = "") -> Any:
+    """Find a path that is typed into a notebook. It starts at JupyterLab's top folder, or else at the notebook's own.
+
+    Parameters
+    ----------
+    names
+        One path, or a list. Entries that are not text, such as DataFrames, pass through.
+    suffix
+        Only names that end like this are paths, as among a list of models.
+
+    Examples
+    --------
+    >>> locate(["uncertainty"], ".py")
+    ['uncertainty']
+    """
+    if isinstance(names, list | tuple):
+        return [locate(name, suffix) for name in names]
+    return _located(names) if isinstance(names, str) and names.endswith(suffix) else names

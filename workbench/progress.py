@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
@@ -16,14 +16,14 @@ Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
 
-def progress(label: str, steps: Iterable[Step]) -> Iterable[Step]:
+def progress(label: str, steps: Collection[Step]) -> Iterable[Step]:
     """The steps, counted as they are done. They differ in length, so no time is promised."""
-    if BATCH in os.environ:
+    if BATCH in os.environ or len(steps) < 2:
         return steps
     # JupyterLab paints standard error red, and keeps the strip after the bar has gone.
     stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
     bar = "{desc}: {n_fmt} of {total_fmt} |{bar:20}| {elapsed}"
-    return tqdm(steps, label, delay=3, mininterval=1, file=stream, bar_format=bar)
+    return tqdm(steps, label, delay=3, mininterval=1, leave=False, position=0, file=stream, bar_format=bar)
 
 
 def one_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -12,9 +12,9 @@ from analysis.plotting import Plot, panels, styled
 from workbench.fitting.pipeline import fit
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import NEEDS_PULL, TIED, WORSE
-from workbench.report.figures import GAP_KEY, gap_panel
-from workbench.report.sentences import interval
+from workbench.report.figures import gap_panel
 from workbench.report.tables import narrow
+from workbench.report.words import interval
 
 SOURCE = "group means, published, computed from raw ratings or digitised; data/README.md says which"
 Board = Mapping[str, Results]
@@ -75,4 +75,4 @@ def scoreboard(board: Board) -> Plot:
         gap_panel(ax, results.comparison, {name: results.labels[name] for name in models if name in results.labels})
         ax.set_title(f"{fill(title, 32)}\n{best['questions']} questions; best RMSE {best['held_out_rmse']:.3f}", size=7)
         ax.set_xlabel("Held-out RMSE behind the best", size=7)
-    return Plot(figure, scores(board), SOURCE, remark=GAP_KEY)
+    return Plot(figure, scores(board), SOURCE, remark="Filled: as rated. Hollow: with a pull to the middle.")

@@ -112,6 +112,19 @@ class Graph:
             joint[:mask] *= 1 - present
         return joint.T
 
+    def joint_over(
+        self, other: "Graph", c: dict[str, Any], m: dict[str, Any], b: dict[str, Any], rows: int, action: Action
+    ) -> Array:
+        """`joint`, with the `action` and the states as another graph numbers them. Extra variables are summed out."""
+        if missing := [name for name in other.variables if name not in self.mask]:
+            raise InputError(f"Graph {self.text!r} lacks the variable {missing[0]}. Add it, with or without links.")
+        own_action = Action(*(sum(self.mask[name] for name in other.names(mask)) for mask in action))
+        joint = self.joint(c, m, b, rows, own_action).reshape(rows, *[2] * len(self.mask))
+        # Each variable now has an axis, and the highest bit comes first.
+        axis = {name: len(self.mask) - bit for bit, name in enumerate(self.mask)}
+        kept = [axis[name] for name in reversed(other.mask)]
+        return np.einsum(joint, range(joint.ndim), [0, *kept]).reshape(rows, -1)
+
     def _noisy_or(self, effect: str, m: dict[str, Any], b: Any, rows: int) -> Array:
         """P(effect present) in each state of the variables before it."""
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 
 Array = NDArray[Any]
+CONSTANT_NAME = "constant"
+"""The model that gives one answer to everything, in both tasks."""
 _STRETCH = 100
 """A geometric range that includes 0 has no logarithm, so its last step is made this many times as long as its first."""
 
@@ -92,6 +94,8 @@ class Model:
         The 2x2 questions that it answers; by default, all.
     has_gaps
         True if it is undefined for a few items. A fit that asks for it by name then drops those items.
+    source
+        Whom a methods paragraph cites for it, such as "Cheng, 1997".
 
     Examples
     --------
@@ -110,6 +114,7 @@ class Model:
     costly: bool = False
     questions: Sequence[str] = ()
     has_gaps: bool = False
+    source: str = ""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.isidentifier():

@@ -127,6 +127,7 @@ class Network:
             joint = self.graph.joint(self.c, self.m, self.b, action=action) if action.done else self.joint
             for part in batches(len(positions), _QUERIES_AT_ONCE):
                 asked = QuerySet(self.graph, [parsed[position] for position in positions[part]])
+                asked.values = {"c": self.c, "m": self.m, "b": self.b}
                 where = positions[part] if len(positions) < len(texts) else part  # a slice is far faster
                 answers[:, where] = model.answers((rows, asked.size), joint, asked, **columns)
         return answers

@@ -1,6 +1,6 @@
 """The models of judgments about a network: Marchant et al.'s two, and their rivals."""
 
-from analysis.models.interface import Array, Model, Parameter, constant, pulled, ratio
+from analysis.models.interface import CONSTANT_NAME, Array, Model, Parameter, constant, pulled, ratio
 from analysis.models.query_set import QuerySet
 from analysis.models.samplers import BAYESIAN_MUTATION_SAMPLER, MUTATION_SAMPLER
 
@@ -37,9 +37,10 @@ UNCERTAINTY = Model(
     uncertainty,
     [Parameter("p_h"), Parameter("null_base_rate", default=0.5)],
     label="Uncertainty-augmented",
+    source="Marchant, Quillien & Chaigneau, 2023",
 )
 SHRINKAGE = Model("shrinkage", "network", shrinkage, [Parameter("weight")])
-CONSTANT = Model("constant", "network", constant, [Parameter("level")])
+CONSTANT = Model(CONSTANT_NAME, "network", constant, [Parameter("level")])
 NETWORK_MODELS = {
     model.name: model
     for model in (NORMATIVE, UNCERTAINTY, SHRINKAGE, MUTATION_SAMPLER, BAYESIAN_MUTATION_SAMPLER, CONSTANT)

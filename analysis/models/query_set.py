@@ -143,6 +143,23 @@ class QuerySet:
         self._present = np.array([q.value | q.present for q in queries] + [q.present for q in queries])
         self.memo: dict[Any, Any] = {}
         """Where a model may keep work between calls about these queries."""
+        self.values: dict[str, dict[str, Any]] = {}
+        """The network's c, m and b by place, which the caller sets along with each joint that it passes."""
+
+    def by_place(self, kind: str) -> dict[str, Array]:
+        """The network's "c" by root, "m" by link or "b" by effect. Like a parameter, each is a column of values."""
+        return {place: np.reshape(value, (-1, 1)) for place, value in self.values[kind].items()}
+
+    def joint_of(self, graph: str = "", c: Any = None, m: Any = None, b: Any = None) -> Array:
+        """Another network's joint, over our states and under our do(). What is not given stays as in our network."""
+        other = Graph(graph) if graph else self.graph
+        values = []
+        for kind, given in (("c", c), ("m", m), ("b", b)):
+            ours = {place: value for place, value in self.values[kind].items() if place in other.places[kind]}
+            spread = other.by_place(kind, ours if given is None else given)
+            values.append({place: np.ravel(value) for place, value in spread.items()})
+        rows = max(len(value) for by_place in values for value in by_place.values())
+        return other.joint_over(self.graph, values[0], values[1], values[2], rows, self.action)
 
     @property
     def targets(self) -> list[tuple[str, int]]:

@@ -38,7 +38,9 @@ def bayesian_mutation_sampler(joint: Array, queries: QuerySet, chain_length: Arr
 
 
 CHAIN_LENGTH = Parameter("chain_length", 2, 64, geometric=True)
-MUTATION_SAMPLER = Model("mutation_sampler", "network", mutation_sampler, [CHAIN_LENGTH], max_variables=10)
+MUTATION_SAMPLER = Model(
+    "mutation_sampler", "network", mutation_sampler, [CHAIN_LENGTH], max_variables=10, source="Davis & Rehder, 2020"
+)
 BAYESIAN_MUTATION_SAMPLER = Model(
     "bayesian_mutation_sampler",
     "network",
@@ -46,4 +48,5 @@ BAYESIAN_MUTATION_SAMPLER = Model(
     [CHAIN_LENGTH, Parameter("beta", 0, 20, geometric=True)],
     max_variables=6,
     costly=True,
+    source="Kolvoort, Temme & van Maanen, 2023",
 )

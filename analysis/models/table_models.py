@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import induction
-from analysis.models.interface import Array, Model, Parameter, constant, ratio
+from analysis.models.interface import CONSTANT_NAME, Array, Model, Parameter, constant, ratio
 
 QUESTIONS = ("diagnostic", "predictive", "strength", "structure")
 PREDICTIVE, DIAGNOSTIC = FACTORS = ["P(e+|c+)", "P(c+|e+)"]
@@ -83,18 +83,30 @@ def cheng_power(tables: TableSet) -> Array:
     return ratio(delta_p(tables), ratio(np.where(tables.preventive, n01, n00), n01 + n00))
 
 
+_MEDER = "Meder, Mayrhofer & Waldmann, 2009"
 NAIVE_BAYES = Model("naive_bayes", "table", naive_bayes, label="Naive Bayes", questions=["diagnostic", "predictive"])
-CAUSAL_POWER = Model("causal_power", "table", causal_power, label="Bayesian causal power")
-TWO_STRUCTURES = Model("two_structures", "table", two_structures, [Parameter("prior_m0", default=0.5)])
+CAUSAL_POWER = Model("causal_power", "table", causal_power, label="Bayesian causal power", source=f"after {_MEDER}")
+TWO_STRUCTURES = Model(
+    "two_structures", "table", two_structures, [Parameter("prior_m0", default=0.5)], source=f"after {_MEDER}"
+)
 THREE_STRUCTURES = Model(
     "three_structures",
     "table",
     three_structures,
     [Parameter("prior_m0", default=1 / 3), Parameter("m2_given_link", default=0.5)],
+    source=_MEDER,
 )
 DELTA_P = Model("delta_p", "table", delta_p, label="ΔP", questions=["strength"], has_gaps=True)
-CHENG_POWER = Model("cheng_power", "table", cheng_power, label="Cheng's power", questions=["strength"], has_gaps=True)
-CONSTANT = Model("constant", "table", constant, [Parameter("level")])
+CHENG_POWER = Model(
+    "cheng_power",
+    "table",
+    cheng_power,
+    label="Cheng's power",
+    questions=["strength"],
+    has_gaps=True,
+    source="Cheng, 1997",
+)
+CONSTANT = Model(CONSTANT_NAME, "table", constant, [Parameter("level")])
 TABLE_MODELS = {
     model.name: model
     for model in (NAIVE_BAYES, THREE_STRUCTURES, CAUSAL_POWER, TWO_STRUCTURES, DELTA_P, CHENG_POWER, CONSTANT)

@@ -1,13 +1,19 @@
 """A study's models, made ready for one list of items."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, suggest
+from analysis.models.interface import CONSTANT_NAME
 from workbench.fitting.least_squares import Search, jacobian, unidentified
-from workbench.fitting.parameters import PULL, check_names
-from workbench.fitting.predictor import Predictor, Unanswered, with_pull
+from workbench.fitting.parameters import check_names
+from workbench.fitting.predictor import Predictor, Unanswered, build_predictor, with_pull
 from workbench.reading.study import Study
+
+FEWEST_QUESTIONS = 10
+"""With fewer, a cubic fits anything, and intervals over questions cover far less often than they claim."""
 
 
 class Design:
@@ -18,9 +24,11 @@ class Design:
 
     def __init__(self, study: Study, items: pd.DataFrame) -> None:
         check_names(study)
-        if any(model.name in study.task.models.keys() - {"constant"} for model in study.chosen_models):
+        if any(model.name in study.task.models.keys() - {CONSTANT_NAME} for model in study.chosen_models):
             study.task.check_scale(study.scale, items)
-        self.study, self.items, self.kept = study, items, np.ones(len(items), bool)
+        self.study = study
+        self.items = items
+        self.kept = np.ones(len(items), bool)
         self.notes: list[str] = []
         while not (answered := self._bind_models()).all():
             self.kept[self.kept] = answered
@@ -30,13 +38,17 @@ class Design:
             raise InputError(" ".join(["No model can be fitted.", *self.notes]))
         self.labels = {name: predictor.label for name, predictor in self.predictors.items()}
         self.simplest_first = sorted(self.predictors, key=lambda name: len(self.predictors[name].free))
-        self._pulled: dict[str, Predictor] = {}
+        self.questions = study.task.same_question(self.items)
+        """A number for each item, which repeats and mirror images share."""
+        self.may_bend = len(set(self.questions)) >= FEWEST_QUESTIONS
+        """Whether there are enough questions for the second reading to bend the scale."""
         self._searches: dict[tuple[str, bool], Search] = {}
 
     def _bind_models(self) -> np.ndarray:
         """Make the predictors, and mark the items that the models which were asked for by name can all answer."""
         self.predictors: dict[str, Predictor] = {}
-        asked, answered = self.study.task.questions(self.items), np.ones(len(self.items), bool)
+        asked = self.study.task.questions(self.items)
+        answered = np.ones(len(self.items), bool)
         for model in self.study.chosen_models:
             is_named = model.name in (self.study.models or ())
             others = asked - set(model.questions) if model.questions else set()
@@ -45,7 +57,7 @@ class Design:
             try:
                 if others:
                     raise InputError(f"it does not answer the {' or '.join(sorted(others))} question.")
-                self.predictors[model.name] = Predictor(self.study, self.items, model)
+                self.predictors[model.name] = build_predictor(self.study, self.items, model)
             except Unanswered as error:
                 may_drop_items = model.has_gaps and error.items.mean() < 0.5
                 if may_drop_items and is_named:
@@ -68,20 +80,16 @@ class Design:
             raise InputError(f"There is no model {model!r} here. {suggest(str(model), self.predictors)}")
         return self.predictors[model]
 
-    def _with_pull(self, model: str) -> Predictor:
-        if model not in self._pulled:
-            self._pulled[model] = Predictor(self.study, self.items, with_pull(self.predictor(model).model))
-        return self._pulled[model]
-
     def search(self, model: str, pull: bool = False) -> Search:
         """The least-squares search for a model, or for that model with a pull to the middle."""
         if (model, pull) not in self._searches:
-            self._searches[model, pull] = Search(self._with_pull(model) if pull else self.predictor(model))
+            predictor = self.predictor(model)
+            self._searches[model, pull] = Search(with_pull(predictor) if pull else predictor)
         return self._searches[model, pull]
 
-    def undone_by_pull(self, model: str) -> list[str]:
-        """The parameters that have no estimate once a pull is fitted, such as shrinkage's own weight."""
-        predictor = self._with_pull(model)
+    def undone_with_pull(self, model: str) -> list[str]:
+        """The parameters that trade off once a pull is fitted, as shrinkage's own weight and the pull's do."""
+        predictor = with_pull(self.predictor(model))
         values = predictor.spread(np.linspace(0.4, 0.7, len(predictor.free))[None])
         is_open = unidentified(predictor, jacobian(predictor, values, predictor(values)))[0]
-        return [name for name, flag in zip(predictor.names, is_open, strict=True) if flag and name != PULL]
+        return list(compress(predictor.names, is_open))

@@ -10,6 +10,7 @@ import numpy as np
 
 from analysis.models.interface import Array, batches
 from workbench.fitting.predictor import Predictor
+from workbench.fitting.scores import correlation
 
 _FIRST_DAMPING, _MAX_DAMPING = 1e-2, 1e5
 _MAX_STEPS = 200
@@ -26,6 +27,13 @@ class Effort(NamedTuple):
     """Stop when a step promises less than this share of the error."""
     patience: float
     """Abandon a start that this many more steps like its last would not bring level."""
+
+
+class Solutions(NamedTuple):
+    """For each problem: the best values found, and whether the search had come to rest there."""
+
+    values: Array
+    converged: Array
 
 
 def jacobian(predict: Predictor, values: Array, predictions: Array) -> Array:
@@ -57,26 +65,31 @@ def _bounded_step(curvature: Array, downhill: Array, damping: Array, below: Arra
     held = ((below >= 0) & (downhill < 0)) | ((above <= 0) & (downhill > 0))
     step = np.zeros_like(downhill)
     for _ in range(2):
-        equations, sides = np.where(held[..., None], identity, damped), np.where(held, step, downhill)
+        equations = np.where(held[..., None], identity, damped)
+        sides = np.where(held, step, downhill)
         wanted = np.linalg.solve(equations, sides[..., None])[..., 0]
         step = np.clip(wanted, below, above)
         held |= step != wanted
     return step
 
 
-def descend(predict: Predictor, starts: Array, targets: Array, weights: Array, effort: Effort) -> tuple[Array, Array]:
-    """Take each problem's starts downhill on its row of `targets`, and return its best values and their error."""
+def descend(predict: Predictor, starts: Array, targets: Array, weights: Array, effort: Effort) -> Solutions:
+    """Take each problem's starts downhill on its row of `targets`, and keep the best."""
     problems, tries, count = starts.shape
-    values, problem_of = starts.reshape(-1, count).copy(), np.repeat(np.arange(problems), tries)
-    scales, targets = ~np.isnan(targets) * np.sqrt(weights), np.nan_to_num(targets)
+    values = starts.reshape(-1, count).copy()
+    problem_of = np.repeat(np.arange(problems), tries)
+    scales = ~np.isnan(targets) * np.sqrt(weights)
+    targets = np.nan_to_num(targets)
 
     def residuals(rows: Array, predictions: Array) -> Array:
         return (targets[problem_of[rows]] - predictions) * scales[problem_of[rows]]
 
     active = moved = np.arange(len(values))
     predictions = predict(values)
-    errors, damping = (residuals(active, predictions) ** 2).sum(axis=1), np.full(len(values), _FIRST_DAMPING)
-    curvature, downhill = np.empty((len(values), count, count)), np.empty((len(values), count))
+    errors = (residuals(active, predictions) ** 2).sum(axis=1)
+    damping = np.full(len(values), _FIRST_DAMPING)
+    curvature = np.empty((len(values), count, count))
+    downhill = np.empty((len(values), count))
     for _ in range(_MAX_STEPS):
         derivatives = jacobian(predict, values[moved], predictions[moved]) * scales[problem_of[moved], None]
         curvature[moved] = derivatives @ derivatives.transpose(0, 2, 1)
@@ -92,7 +105,8 @@ def descend(predict: Predictor, starts: Array, targets: Array, weights: Array, e
         gain = errors[active] - (residuals(active, trial_predictions) ** 2).sum(axis=1)
 
         better = gain > 0
-        values[active[better]], predictions[active[better]] = trial[better], trial_predictions[better]
+        values[active[better]] = trial[better]
+        predictions[active[better]] = trial_predictions[better]
         errors[active[better]] -= gain[better]
         # Trust the quadratic model more when it foretold the gain well, and less when it did not.
         factor = np.select([~better, gain > 0.5 * expected_gain, gain > 0.2 * expected_gain], [8, 0.1, 1], 3)
@@ -102,11 +116,12 @@ def descend(predict: Predictor, starts: Array, targets: Array, weights: Array, e
         behind = errors[active] - errors.reshape(problems, tries).min(axis=1)[problem_of[active]]
         going = (promise > effort.tolerance * errors[active] + 1e-18) & (effort.patience * promise > behind)
         going &= damping[active] < _MAX_DAMPING
-        moved, active = active[better & going], active[going]
+        moved = active[better & going]
+        active = active[going]
         if not len(active):
             break
     best = errors.reshape(problems, tries).argmin(axis=1) + tries * np.arange(problems)
-    return values[best], errors[best]
+    return Solutions(values[best], ~np.isin(best, active))
 
 
 class _Plan(NamedTuple):
@@ -133,10 +148,11 @@ class Search:
     """Least-squares fits of one predictor to any number of rows of judgments. The same input gives the same fit."""
 
     def __init__(self, predictor: Predictor) -> None:
-        self.predictor, count = predictor, len(predictor.free)
+        self.predictor = predictor
+        count = len(predictor.free)
         self._is_slow = predictor.model.costly or predictor.states > 32
         points = min(
-            2048 // predictor.thrift if self._is_slow else 8192, 2 ** (4 * count + 3), _GRID_FLOATS // predictor.size
+            2048 // predictor.cost if self._is_slow else 8192, 2 ** (4 * count + 3), _GRID_FLOATS // predictor.size
         )
         positions = even_points(2 ** int(np.log2(points)), count)
         # A region is one half of each parameter's range.
@@ -148,18 +164,26 @@ class Search:
         self._points = predictor.spread((1 - np.cos(np.pi * positions)) / 2)
         self._predictions = predictor.defined(self._points)
 
-    def __call__(self, targets: Array, weights: Array | None = None) -> Array:
+    def __call__(self, targets: Array, weights: Array | None = None) -> Solutions:
         """The best parameter values for each row of `targets`, in which NaN marks a missing answer."""
-        predictor, count = self.predictor, len(self.predictor.free)
+        predictor = self.predictor
+        count = len(predictor.free)
         weights = np.ones(predictor.size) if weights is None else weights
         plan = _QUICK if len(targets) > 1 and (count <= 2 or self._is_slow) else _THOROUGH
-        tries = int(np.ceil(plan.starts * max(1, count // 3) * min(1, 2 / predictor.thrift)))
+        tries = int(np.ceil(plan.starts * max(1, count // 3) * min(1, 2 / predictor.cost)))
         values = np.empty((len(targets), count))
-        floats_each = max(tries * (count + 1) * predictor.widest, len(self._points))
+        converged = np.ones(len(targets), bool)
+        floats_each = max(tries * (count + 1) * max(predictor.states, predictor.size), len(self._points))
         for part in batches(len(targets), _FLOATS_AT_ONCE // floats_each) if count else ():
             starts = self._starts(targets[part], weights)[:, :tries]
-            values[part], _ = descend(predictor, starts, targets[part], weights, plan.effort)
-        return values
+            values[part], converged[part] = descend(predictor, starts, targets[part], weights, plan.effort)
+        return Solutions(values, converged)
+
+    def likely_starts(self, means: Array, weights: Array) -> Array:
+        """Two grid points: the one that comes nearest to these means, and the one that correlates best with them."""
+        nearest = self._starts(means[None], weights)[0, 0]
+        correlations = np.nan_to_num(correlation(means, self._predictions), nan=-1)
+        return np.array([nearest, self._points[correlations.round(9).argmax()]])
 
     def _starts(self, targets: Array, weights: Array) -> Array:
         """For each row of targets, the best grid point of each region, the most promising first."""
@@ -171,9 +195,9 @@ class Search:
         order = np.take_along_axis(errors, best, axis=1).round(12).argsort(axis=1, kind="stable")
         return self._points[np.take_along_axis(best, order, axis=1)]
 
-    def held_out(self, means: Array, folds: Array, weights: Array | None = None) -> tuple[Array, Array]:
+    def held_out(self, means: Array, folds: Array, weights: Array | None = None) -> tuple[Array, Solutions]:
         """Each item's prediction from a fit without its fold (numbered from 0), and each fold's estimates."""
         training = np.where(folds == np.arange(folds.max() + 1)[:, None], np.nan, means)
         # No start from the fit to all items: where the rest leave a parameter open, it would leak the held-out answer.
-        values = self(training, weights)
-        return self.predictor(values)[folds, np.arange(len(folds))], values
+        found = self(training, weights)
+        return self.predictor(found.values)[folds, np.arange(len(folds))], found

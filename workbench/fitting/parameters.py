@@ -14,7 +14,7 @@ PULL = "pull_weight"
 # Parameters and models become columns of the result tables, beside these.
 _FIT_COLUMNS = (
     *("condition", "participant", "model", "held_out", "rmse", "r", "bic", "delta_bic", "n", "free", "at_bound"),
-    *("unidentified", "cv_structure_rmse", "best_model", "source", "settings", PULL),
+    *("unidentified", "cv_structure_rmse", "best_model", "source", "settings", "converged", PULL),
 )
 _ITEM_COLUMNS = (*ROLES, "low", "high", "reading", "observed", "predicted", "model", "outcome", "effect", "gap")
 

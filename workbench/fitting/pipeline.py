@@ -3,24 +3,18 @@
 from dataclasses import replace
 from os import PathLike
 
-import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, check_whole
 from workbench.fitting import checks, description
-from workbench.fitting.contrasts import Estimates, parameter_contrasts, pulled_estimates, rating_contrasts
-from workbench.fitting.design import Design
+from workbench.fitting.contrasts import BothReadings, parameter_contrasts, rating_contrasts
+from workbench.fitting.design import FEWEST_QUESTIONS, Design
+from workbench.fitting.means import Judged, judge_means
 from workbench.fitting.parameters import parameter_table
-from workbench.fitting.population import Population, add_pull, fit_population, is_one_each
+from workbench.fitting.people import judge_group
+from workbench.fitting.population import is_one_each
 from workbench.fitting.results import Results
-from workbench.fitting.verdict import (
-    FEWEST_QUESTIONS,
-    NO_VERDICT,
-    estimate_columns,
-    judge_means,
-    judge_people,
-    t_critical,
-)
+from workbench.fitting.verdict import NO_VERDICT
 from workbench.own_models import Models
 from workbench.progress import one_thread, progress
 from workbench.reading.judgments import Judgments
@@ -29,89 +23,88 @@ from workbench.reading.study import Study
 from workbench.reading.trials import read_judgments
 
 MAX_RESAMPLES = 20_000
+Tables = dict[str, pd.DataFrame]
+"""Tables by their names in `Results`."""
 
 
-class _Condition:
-    """One condition's fits, made a model at a time."""
+def _beside_means(data: Judgments, by_model: pd.DataFrame) -> pd.DataFrame:
+    """Each item's own columns, its mean, and a column for each model."""
+    means = data.means.drop(columns=["condition", "resolved"], errors="ignore")
+    return means[[*data.items, *means.columns.drop(data.items.columns)]].join(by_model)
 
-    def __init__(self, data: Judgments, design: Design, resamples: int, seed: int) -> None:
-        self.design, self.data = design, data.only(design.kept)
-        self.results = Results(self.data, resamples, seed, list(design.notes), design.labels)
-        self.as_rated: dict[str, Population] = {}
-        self.with_pull: dict[str, Population] = {}
-        self.individuals: dict[str, pd.DataFrame] = {}
 
-    def fit_people(self, model: str) -> None:
-        """The slow part: a model's fit to each person, and to the population in both readings."""
-        ratings, predictor = self.data.ratings.to_numpy(), self.design.predictors[model]
-        self.individuals[model] = description.fit_rows(self.design.search(model), ratings)
-        if self.results.judges_people:
-            self.as_rated[model] = fit_population(predictor, ratings)
-            self.with_pull[model] = add_pull(self.as_rated[model], ratings)
-            del self.as_rated[model].points, self.with_pull[model].points  # large, and no longer needed
+def _participant_tables(
+    data: Judgments, design: Design, group: Tables, resamples: int, seed: int
+) -> tuple[Tables, list[str]]:
+    """The descriptions that need each person's ratings, and any notes on them."""
+    task = data.study.task
+    ratings = data.ratings.to_numpy()
+    fits = {model: description.fit_rows(design.search(model), ratings) for model in design.predictors}
+    predictions = group["predictions"][list(design.predictors)]
+    anova, notes = task.tests(data.items, ratings)
+    tables = {
+        "participant_fits": description.participant_table(fits, data.ratings.index),
+        "at_group_estimates": description.at_group_estimates(predictions, task.baseline, ratings),
+        "anova": anova,
+    }
+    if data.has_group and resamples:
+        tables["intervals"] = description.bootstrap(design, group["group_fits"], ratings, resamples, seed)
+    return tables, notes
 
-    def finish(self) -> Results:
-        """Fill in every table."""
-        results, design, data = self.results, self.design, self.data
-        results.parameters = parameter_table(data.study, [predictor.model for predictor in design.predictors.values()])
-        description.fit_group(results, design)
-        if data.has_participants:
-            description.tabulate_participants(results, self.individuals)
-            results.anova, notes = data.study.task.tests(data.items, data.ratings.to_numpy())
-            results.notes += notes
-        if results.judges_people and results.resamples:
-            description.bootstrap(results, design)
-        expected = self._judge_people() if results.judges_people else self._judge_means()
-        results.comparison["free"] = [len(design.predictors[model].free) for model in results.comparison["model"]]
-        results.expected = results.item_means().join(expected)
-        results.absolute_fit, results.effects = checks.absolute_fit(results), checks.effects(results)
-        return results
 
-    def _judge_means(self) -> pd.DataFrame:
-        results = self.results
-        results.comparison, results.weighted_fits, expected = judge_means(
-            self.design, self.data.means, self.data.resolved
+def _notes(data: Judgments, design: Design, judged: Judged, group_fits: pd.DataFrame) -> list[str]:
+    """What a reader must know about how far the method could go."""
+    notes = []
+    if NO_VERDICT in set(judged.comparison["verdict"]):
+        notes.append(
+            f"A verdict on held-out questions needs at least {FEWEST_QUESTIONS} distinct ones, and mirror images "
+            "count once. The scores and estimates are given without intervals."
         )
-        if NO_VERDICT in set(results.comparison["verdict"]):
-            results.notes.append(
-                f"A verdict on held-out questions needs at least {FEWEST_QUESTIONS} distinct ones, and mirror images "
-                "count once. The scores and estimates are given without intervals."
-            )
-        return expected
+    if data.has_group and not design.may_bend:
+        notes.append(
+            f"With fewer than {FEWEST_QUESTIONS} distinct questions, the second reading allows only for a pull to "
+            "the middle, and for no other way of using the scale."
+        )
+    if data.has_group and len(judged.estimates) and is_one_each(data.ratings.to_numpy()):
+        notes.append("Most people gave one answer, so differences between people cannot be told from noise.")
+    for what, table in (("score and estimates", judged.comparison), ("least-squares fit", group_fits)):
+        for model in table["model"][~table["converged"]]:
+            notes.append(f"A search for {design.labels[model]} did not converge, so its {what} may be off.")
+    return notes
 
-    def _judge_people(self) -> pd.DataFrame:
-        results, ratings = self.results, self.data.ratings
-        readings = [
-            {model: fits[model] for model in self.design.simplest_first} for fits in (self.as_rated, self.with_pull)
-        ]
-        results.comparison = table = judge_people(readings[0], readings[1], ratings.count().sum())
-        table["pull_weight"] = [self.with_pull[model].mean[-1] for model in table["model"]]
-        estimates = {model: self._population(model) for model in table["model"]}
-        results.population = pd.concat(estimates, names=["model"]).reset_index()
-        if len(results.population) and is_one_each(ratings.to_numpy()):
-            results.population["sd"] = np.nan
-            results.notes.append(
-                "Most people gave one answer, so differences between people cannot be told from noise."
-            )
-        return pd.DataFrame({model: fit.expected for model, fit in self.as_rated.items()})
 
-    def _population(self, model: str) -> pd.DataFrame:
-        """By parameter, its mean over people in both readings, with intervals where those can be trusted."""
-        predictor, rated, pulled = self.design.predictors[model], self.as_rated[model], self.with_pull[model]
-        t = t_critical(len(self.data.ratings))
-        margin, margin_pulled = (np.where(fit.on_bound, np.nan, t * fit.se) for fit in (rated, pulled))
-        rows = estimate_columns(predictor, "mean", rated.mean, margin)
-        rows["sd"] = np.where(rows["mean"].isna(), np.nan, rated.sd)
-        rows = rows.join(estimate_columns(predictor, "mean", pulled.mean[:-1], margin_pulled[:-1], "_pulled"))
-        rows.loc[self.design.undone_by_pull(model), ["mean_pulled", "low_pulled", "high_pulled"]] = np.nan
-        return rows
-
-    def estimates(self, model: str) -> tuple[Estimates, Estimates]:
-        """The model's parameters as rated and with a pull, for contrasts with other conditions."""
-        fit, predictor, ratings = self.as_rated[model], self.design.predictors[model], self.data.ratings
-        matters = predictor.reach.any(axis=1)
-        means, influence = pd.Series(fit.mean, predictor.names)[matters], fit.influence[:, matters]
-        return Estimates(means, influence, ratings.index), pulled_estimates(self.design.search(model, True), ratings)
+def _fit_condition(
+    data: Judgments, design: Design, resamples: int, seed: int
+) -> tuple[Results, dict[str, BothReadings]]:
+    """One condition's results, and its estimates for contrasts with other conditions."""
+    estimates: dict[str, BothReadings] = {}
+    if data.has_group:
+        judged, estimates = judge_group(design, data.ratings)
+    else:
+        judged = judge_means(design, data.means, data.resolved)
+    ranked = judged.comparison["model"].tolist()
+    group_fits, predictions, structure_folds = description.fit_group(design, data.means["mean"].to_numpy())
+    tables = {
+        "parameters": parameter_table(data.study, [predictor.model for predictor in design.predictors.values()]),
+        "comparison": judged.comparison.assign(
+            free=[len(design.predictors[model].free) for model in ranked],
+            collapsed_into=[checks.simpler_twin(design, judged.expected, model) for model in ranked],
+        ),
+        "population" if data.has_group else "weighted_fits": judged.estimates,
+        "expected": _beside_means(data, judged.expected),
+        "absolute_fit": checks.absolute_fit(data, judged.expected[ranked]),
+        "effects": checks.effects(data, judged.expected[ranked[0]], predictions),
+        "group_fits": group_fits,
+        "predictions": _beside_means(data, predictions),
+        "structure_folds": structure_folds,
+    }
+    notes = list(design.notes)
+    if data.has_participants:
+        more_tables, more_notes = _participant_tables(data, design, tables, resamples, seed)
+        tables |= more_tables
+        notes += more_notes
+    notes += _notes(data, design, judged, group_fits)
+    return Results(data, resamples, seed, notes, design.labels, **tables), estimates
 
 
 @one_thread
@@ -159,24 +152,22 @@ def fit(
     else:
         raise InputError("These judgments have already been read. To read other files, call fit(data.study, files).")
 
-    designs: dict[str, Design] = {}
-    conditions = {}
-    for name, part in data.by_condition().items():
-        if (asked := part.items.to_csv()) not in designs:
+    designs: dict[str, Design] = {}  # conditions that ask the same items share one
+    parts, estimates = {}, {}
+    for name, part in progress("Fitting conditions", data.by_condition().items()):
+        asked = part.items.to_csv()
+        if asked not in designs:
             designs[asked] = Design(data.study, part.items)
-        conditions[name] = _Condition(part, designs[asked], resamples, seed)
-    if data.has_participants:
-        steps = [(condition, model) for condition in conditions.values() for model in condition.design.predictors]
-        for condition, model in progress("Fitting models", steps):
-            condition.fit_people(model)
-    parts = {name: condition.finish() for name, condition in progress("Judging conditions", conditions.items())}
+        parts[name], estimates[name] = _fit_condition(part.only(designs[asked].kept), designs[asked], resamples, seed)
 
     fitted = replace(data, trials=pd.concat([part.data.trials for part in parts.values()]))
     results = Results.of_conditions(fitted, parts) if "condition" in data.study.columns else parts[""]
-    groups = {name: condition for name, condition in conditions.items() if parts[name].judges_people}
-    groups = groups if len(groups) > 1 else {}
-    results.rating_contrasts = rating_contrasts({name: group.data for name, group in groups.items()})
-    results.contrasts = parameter_contrasts(
-        {name: {model: group.estimates(model) for model in group.as_rated} for name, group in groups.items()}
+    groups = {name: part.data for name, part in parts.items() if part.judges_people and len(parts) > 1}
+    results = replace(
+        results,
+        rating_contrasts=rating_contrasts(groups),
+        contrasts=parameter_contrasts({name: estimates[name] for name in groups}),
     )
+    for table in results.tables().values():
+        table.attrs["labels"] = results.labels  # for to_latex and to_markdown
     return results

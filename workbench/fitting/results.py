@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from analysis.errors import InputError
+from analysis.models.interface import CONSTANT_NAME
 from workbench.fitting.verdict import NO_VERDICT, WORSE
 from workbench.reading.judgments import Judgments
 
@@ -14,6 +15,13 @@ def stack_fits(tables: list[pd.DataFrame]) -> pd.DataFrame:
     stacked = pd.concat(tables, ignore_index=True)
     scored = list(dict.fromkeys(name for table in tables for name in table.loc[:, "rmse":]))
     return stacked[[*stacked.columns.difference(scored, sort=False), *scored]]
+
+
+def _stacked(by_condition: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    pieces = [table.assign(condition=name)[["condition", *table]] for name, table in by_condition.items() if len(table)]
+    if not pieces:
+        return pd.DataFrame()
+    return stack_fits(pieces) if "bic" in pieces[0] else pd.concat(pieces, ignore_index=True)
 
 
 @dataclass
@@ -55,28 +63,17 @@ class Results:
     def of_conditions(cls, data: Judgments, parts: dict[str, "Results"]) -> "Results":
         """The conditions' tables stacked, each starting with `condition`."""
         first = next(iter(parts.values()))
-        results = cls(data, first.resamples, first.seed, conditions=parts)
+        notes = []
         for note in dict.fromkeys(note for part in parts.values() for note in part.notes):
             where = [name for name, part in parts.items() if note in part.notes]
-            results.notes.append(note if len(where) == len(parts) else f"{', '.join(where)}: {note}")
-        results.labels = {model: label for part in parts.values() for model, label in part.labels.items()}
-        for name in results.tables():
-            tables = {condition: getattr(part, name) for condition, part in parts.items()}
-            pieces = [table.assign(condition=key)[["condition", *table]] for key, table in tables.items() if len(table)]
-            if pieces:
-                setattr(
-                    results, name, stack_fits(pieces) if "bic" in pieces[0] else pd.concat(pieces, ignore_index=True)
-                )
-        return results
+            notes.append(note if len(where) == len(parts) else f"{', '.join(where)}: {note}")
+        labels = {model: label for part in parts.values() for model, label in part.labels.items()}
+        tables = {name: _stacked({key: getattr(part, name) for key, part in parts.items()}) for name in first.tables()}
+        return cls(data, first.resamples, first.seed, notes, labels, conditions=parts, **tables)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """All tables, by name."""
         return {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
-
-    def item_means(self) -> pd.DataFrame:
-        """One condition's means, each after its item's own columns."""
-        means, items = self.data.means.drop(columns=["condition", "resolved"], errors="ignore"), self.data.items
-        return means[[*items, *means.columns.drop(items.columns)]].copy()
 
     @property
     def group(self) -> pd.DataFrame:
@@ -98,7 +95,7 @@ class Results:
     @property
     def judges_people(self) -> bool:
         """Whether one condition's verdict is on held-out people, rather than on held-out questions."""
-        return self.data.has_participants and len(self.data.ratings) > 1
+        return self.data.has_group
 
     @property
     def estimates(self) -> pd.DataFrame:
@@ -112,9 +109,8 @@ class Results:
         """
         totals = self.comparison.assign(worse=self.comparison["verdict"] == WORSE).groupby("model")
         order = totals[["worse", "free", "behind"]].sum().round(6).sort_values(["worse", "free", "behind"]).index
-        own = (
-            order.drop("constant", errors="ignore").to_frame(index=False).merge(self.parameters[["model", "parameter"]])
-        )
+        models = order.drop(CONSTANT_NAME, errors="ignore").to_frame(index=False)
+        own = models.merge(self.parameters[["model", "parameter"]])
         return own.drop_duplicates().merge(table) if len(table) else table
 
     @property

@@ -26,10 +26,3 @@ def bic(error: Array, answers: Array | int, free: Array | int) -> Array:
     """-2 ln L + k ln n from the RMSE, with normal errors whose sigma counts in k (Marchant et al., footnote 2)."""
     sigma = np.maximum(error, SIGMA_FLOOR)
     return answers * (np.log(2 * np.pi * sigma**2) + (error / sigma) ** 2) + (free + 1) * np.log(answers)
-
-
-def influence_on_means(ratings: Array) -> Array:
-    """How much each person (a row) moves each item's mean. A column's sum of squares is that mean's squared SEM."""
-    people = (~np.isnan(ratings)).sum(axis=0)
-    deviations = np.nan_to_num(ratings - np.nanmean(ratings, axis=0))
-    return deviations / np.sqrt(np.where(people > 1, people * (people - 1.0), np.nan))

@@ -10,7 +10,7 @@ import pandas as pd
 from analysis.errors import InputError, check_name
 from analysis.models.interface import Array
 from workbench.reading.cells import Receipt
-from workbench.reading.study import SOURCES, Study
+from workbench.reading.study import ABOUT_MODELS, SOURCES, Study
 
 MAX_ANSWER_GRID = 20_000_000
 
@@ -30,6 +30,11 @@ class Judgments:
     @property
     def has_participants(self) -> bool:
         return "participant" in self.trials
+
+    @property
+    def has_group(self) -> bool:
+        """Whether these are the ratings of several people, so that people can be held out."""
+        return self.has_participants and self.trials["participant"].nunique() > 1
 
     @property
     def source(self) -> str:
@@ -122,4 +127,10 @@ class Judgments:
 
     def changed(self, **keys: Any) -> "Judgments":
         """The same answers under a study whose models, parameters or taught values differ."""
+        for key in sorted(keys.keys() - ABOUT_MODELS - {"title", "credit"}):
+            check_name("key", key, Study.model_fields)
+            raise InputError(
+                f"{key} changes how files are read, and these have been read already. Read them again: "
+                f"read_judgments(data.study.changed({key}=...), files)."
+            )
         return replace(self, study=self.study.changed(**keys))

@@ -33,6 +33,8 @@ FORMAT = 1
 MEANS_ROLES = ("mean", "sem", "n", "study", "experiment")
 _ITEM_ROLES = ("structure", "query", "item", *COUNTS, "question", "direction")
 ROLES = ("participant", "condition", *_ITEM_ROLES, "rating", *MEANS_ROLES)
+ABOUT_MODELS = {"models", "parameters", "networks", "structure_prior", "prior_bc", "prior_c", "prior_a"}
+"""The keys that have no bearing on how data files are read."""
 SOURCES = {
     "raw": "raw judgments",
     "means": "condition means",

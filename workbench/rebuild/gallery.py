@@ -17,17 +17,21 @@ from analysis.writing import CAPTIONS, RECORD, Folder
 GALLERY = "gallery"
 INDEX_FILES = ("README.md", "claims.csv", "claims.md", CAPTIONS)
 PAPERS, REPORT_NOTEBOOK = ("01_marchant_2023", "02_meder_2009"), "03_fit_your_study"
+CLAIMS_NOTEBOOK = "08_claims"
 Manifest = dict[str, dict[str, dict[str, str]]]
 """By notebook, then by name: the `kind`, `title` and `caption` of each figure and table."""
 
 _CLAIM_COLUMNS = ["paper", "kind", "claim", "published", "ours", "people", "status", "rule"]
-_KEY = """Each row is one published claim. The paper's notebook shows the code that checks it, always with the paper's
-own settings. **Only recomputed statistics and model predictions test a finding.** A pattern in copied data is read from
+_KEY = """Each row is one published claim. [One notebook](../notebooks/08_claims.ipynb) checks them all,
+with the papers' own settings. **Only recomputed statistics and model predictions test a finding.**
+A pattern in copied data is read from
 numbers that we took from the paper, so it checks our copy. A design or an identity could hardly fail.
 
 - **reproduced**: our value meets the rule.
 - **consistent**: it does not, but a value within the reading or rounding error of the data would.
 - **differs**: neither.
+- **bounded**: the statistic needs raw data, but the means and SEMs give it a floor, which it clears. That is no
+  reproduction. The rule says whether the floor alone is significant.
 - **needs raw data**: the claim cannot be checked from means.
 - **not checkable**: the paper puts no number on it. The rule says what a check would take.
 
@@ -59,7 +63,7 @@ def _item(name: str, entry: dict[str, str], read: Callable[[str], str]) -> str:
 def _gallery(manifest: Manifest, headings: dict[str, str], read: Callable[[str], str]) -> str:
     """The papers' own items first, then what each notebook adds."""
     contents, sections = [], []
-    if manifest.keys() & PAPERS:
+    if CLAIMS_NOTEBOOK in manifest:
         contents.append("- [Claims ledger](claims.md): which of the papers' claims hold")
 
     def add(level: int, title: str, slug: str, body: str, is_listed: bool = True) -> None:
@@ -151,7 +155,7 @@ def figure_changes(staged: dict[str, Path], figures: Folder, headings: dict[str,
 
     manifest = dict(sorted(manifest.items()))
     texts = {"README.md": _gallery(manifest, headings, read), CAPTIONS: json.dumps(manifest, indent=1) + "\n"}
-    if ledgers := [name for paper in PAPERS for name in manifest.get(paper, ()) if name.endswith("_claims")]:
+    if ledgers := [name for name in manifest.get(CLAIMS_NOTEBOOK, ()) if name.endswith("_claims")]:
         texts |= _ledger(
             [pd.read_csv(io.StringIO(read(f"{name}.csv")), dtype=str, na_filter=False) for name in ledgers]
         )

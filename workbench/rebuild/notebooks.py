@@ -15,7 +15,7 @@ import nbformat
 from analysis.errors import InputError, suggest
 
 OUTPUT = "output_dir"
-_OURS = ("00_start", "01_marchant_2023", "02_meder_2009")
+_OURS = ("00_start", "01_marchant_2023", "02_meder_2009", "08_claims")
 _FILE_PARAMETERS = ("study_file", "files", "raw_study", "raw_data")
 _SUFFIX = re.compile(r"\.[a-z]\w*$", re.IGNORECASE)
 _BOOLEANS = {"true": True, "false": False}
@@ -67,7 +67,7 @@ def _sources(path: Path, tag: str = "") -> list[str]:
 
 
 def opts_in(path: Path) -> bool:
-    """Whether a notebook is run without being named: it declares `output_dir`, or is our start notebook.
+    """Whether a notebook is run without being named: it declares `output_dir`.
 
     The papers' notebooks always are, so that damage to one is reported and not passed over.
     """
@@ -111,6 +111,8 @@ def _converted(text: str, default: Any) -> Any:
     if isinstance(default, list):
         if not (text.startswith("[") and text.endswith("]")):
             raise ValueError
+        if default and isinstance(default[0], list):
+            return list(ast.literal_eval(text))
         entries = [entry.strip().strip("\"'") for entry in text[1:-1].split(",") if entry.strip()]
         return [_converted(entry, default[0] if default else "") for entry in entries]
     if isinstance(default, dict):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 
+from analysis.models.interface import CONSTANT_NAME
 from analysis.plotting import (
     INK,
     PEOPLE,
@@ -22,21 +23,26 @@ from analysis.plotting import (
     scatter_panel,
     styled,
 )
+from workbench.fitting.influence import influence_on_means
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import BEST, TIED
+from workbench.report.tables import gap_unit
 
 CAPTIONS = {
     "gaps": "How far each model is behind the best one. A model is behind if its interval is clear of 0 and the gap "
-    "is large enough to matter.",
+    "is large enough to matter. Away from 0, the axis is logarithmic.",
     "conditions": "Each condition's item means (± SEM).",
     "models_against_means": "Item means (± SEM) against the least-squares fits. Dashed: identity.",
-    "item_means": "Each item's mean (± SEM), and the least-squares predictions.",
+    "item_means": "Item means (± SEM), and the least-squares predictions.",
     "effect_sizes": "Effects in the data, and in each least-squares fit.",
     "individual_fits": "Each participant's own least-squares estimates, where their answers identify them.",
 }
-GAP_KEY = "Filled: as rated. Hollow: with a pull to the middle."
+GAP_KEY = "Filled: as rated. Hollow: in the second reading."
 MAX_PANELS, BARS_PER_PANEL = 8, 30
+PHONE_WIDTH = 3.6
+"""In inches. At this width, a figure's text is about 10 pixels high on a phone."""
+_BAR = ["panel", "group", "label"]
 
 
 def _plot(figure: Any, results: Results, remark: str = "", numbers: pd.DataFrame | None = None) -> Plot:
@@ -61,9 +67,10 @@ def _short(labels: Any) -> list[str]:
 
 
 def gap_panel(ax: Any, comparison: pd.DataFrame, labels: Labels) -> None:
-    """A row for each model in `labels`: its gap as rated (filled) and with a pull (hollow), with their intervals."""
+    """A row for each model in `labels`: its gap as rated (filled) and in the second reading (hollow)."""
     table = comparison.set_index("model").reindex(labels)
-    y, colours = np.arange(len(table)), [model_style(model, labels)["color"] for model in table.index]
+    y = np.arange(len(table))
+    colours = [model_style(model, labels)["color"] for model in table.index]
     ax.axvline(0, color=INK, linewidth=0.5)
     for suffix, shift, faces in (("", -0.17, colours), ("_pulled", 0.17, "white")):
         ax.hlines(y + shift, table["low" + suffix], table["high" + suffix], colours, linewidth=0.7 if suffix else 1.3)
@@ -79,36 +86,86 @@ def gap_panel(ax: Any, comparison: pd.DataFrame, labels: Labels) -> None:
 def gaps(results: Results) -> Plot:
     """The verdict, with a panel for each condition."""
     parts = list(results.parts.items())[:MAX_PANELS]
-    figure, axes = panels(len(parts), 1, 0.25 + 0.24 * len(results.labels))
+    figure, axes = panels(len(parts), 1, 0.5 + 0.27 * len(results.labels), PHONE_WIDTH)
     for ax, (name, part) in zip(axes, parts, strict=True):
-        gap_panel(ax, part.comparison, {model: part.labels[model] for model in part.comparison["model"]})
-        unit = "log likelihood of held-out people" if part.judges_people else "RMSE on held-out questions"
+        # Or one hopeless model would squash the gaps of all the others.
+        ax.set_xscale("symlog", linthresh=10 if part.judges_people else 0.01)
+        ax.xaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
+        labels = {model: part.labels[model] for model in part.comparison["model"]}
+        gap_panel(ax, part.comparison, labels)
+        ax.set_yticklabels([fill(shorten(label, 40), 17) for label in labels.values()], linespacing=0.9)
         count = f" (n = {len(part.data.ratings):,})" if part.data.has_participants else ""
-        ax.set(title=shorten(name, 60) + count if name else "", xlabel=f"Behind the best model, in {unit}")
-    remark = f"{GAP_KEY} {_first(len(parts), len(results.parts), 'conditions')}"
+        ax.set(title=shorten(name, 24) + count if name else "", xlabel=f"Behind the best, in\n{gap_unit(part)}")
+    return _plot(figure, results, f"{GAP_KEY} {_first(len(parts), len(results.parts), 'conditions')}")
+
+
+def _pooled(results: Results, layout: pd.DataFrame) -> pd.DataFrame:
+    """A row for each bar of the `layout`, which has one for each of this condition's items."""
+    table = results.predictions[["mean", "sem", *results.labels]].join(layout).groupby(_BAR)
+    pooled = table.mean()
+    if results.judges_people:
+        influence = influence_on_means(results.data.ratings.to_numpy())
+        for bar, columns in table.indices.items():
+            pooled.loc[bar, "sem"] = np.linalg.norm(influence[:, columns].mean(axis=1))
+    return pooled
+
+
+def _bar_axes(layout: pd.DataFrame, results: Results) -> tuple[Any, list[tuple[Any, pd.DataFrame]], str]:
+    """A figure with labelled panels; each one's axes, and its bars with their `x`; and a remark on any left out."""
+    bars = layout.drop_duplicates()
+    parts = []
+    for _, rows in bars.groupby("panel", sort=False):
+        parts += [rows[start : start + BARS_PER_PANEL] for start in range(0, len(rows), BARS_PER_PANEL)]
+    parts = parts[:MAX_PANELS]
+    most = max(map(len, parts))
+    longest = min(bars["label"].str.len().max(), 60)
+    is_upright = most * longest > 100
+    figure, axes = panels(len(parts), 1, 1.8 + 0.055 * longest * is_upright)
+    placed = []
+    for ax, rows in zip(axes, parts, strict=True):
+        rows = rows.assign(x=np.arange(len(rows)) + 0.6 * pd.factorize(rows["group"])[0])
+        ax.set_xticks(rows["x"], _short(rows["label"]), rotation=90 * is_upright)
+        for group, x in rows.groupby("group")["x"].mean().items():
+            ax.text(x, 1.02, group, transform=ax.get_xaxis_transform(), ha="center", va="bottom", fontsize=7.5)
+        ax.set_title(shorten(readable(rows["panel"].iloc[0]), 80), pad=16)
+        ax.set(xlabel=results.data.study.task.label_key, ylabel="Rating, 0-1", ylim=(0, 1))
+        ax.set_xlim(-0.7, max(rows["x"].max(), most - 1, 3) + 0.7)
+        placed.append((ax, rows))
+    return figure, placed, _first(sum(map(len, parts)), len(bars), "items")
+
+
+@styled
+def item_means(results: Results) -> Plot:
+    """The means and the predictions. A network's are laid out as in Marchant et al.'s Figure 3."""
+    layout = results.data.study.task.layout(results.data.items)
+    figure, placed, remark = _bar_axes(layout, results)
+    pooled = _pooled(results, layout)
+    for ax, rows in placed:
+        bar_panel(ax, rows.join(pooled, on=_BAR), results.labels, _mean_label(results), rows["x"].to_numpy())
+    add_legend(figure, figure.axes, heading=_heading(results))
     return _plot(figure, results, remark)
 
 
 @styled
 def conditions(results: Results) -> Plot:
-    """Each condition's means, on the same items."""
-    task, names, means = results.data.study.task, list(results.conditions), results.predictions
-    styles = [group_style(order) for order in range(len(names))]
-    if len(names) > 6:
-        styles = [{"color": colour, "marker": "o"} for colour in colormaps["viridis"](np.linspace(0, 0.9, len(names)))]
-    labels = task.labels(means)
-    if means.groupby("condition")[task.group_column].nunique().max() > 1:
-        labels = means[task.group_column].map(readable) + ": " + labels
-    (x, items), most = pd.factorize(labels), 2 * BARS_PER_PANEL
-    figure, (ax,) = panels(1, 1, 2 + 0.05 * min(items.str.len().max(), 60) + 0.03 * len(names))
-    for name, style, shift in zip(names, styles, np.linspace(-0.2, 0.2, len(names)), strict=True):
-        drawn = (means["condition"] == name).to_numpy() & (x < most)
-        marks = {"linestyle": "none", "markersize": 3.5, "elinewidth": 0.7, "label": " " + shorten(name, 40), **style}
-        ax.errorbar(x[drawn] + shift, means["mean"][drawn], means["sem"][drawn].fillna(0), **marks)
-    ax.set_xticks(range(len(items))[:most], _short(items[:most]), rotation=90 if len(items) > 5 else 0)
-    ax.set(ylim=(0, 1), ylabel=f"{_mean_label(results)}, 0-1", xlabel=task.label_key)
-    add_legend(figure, [ax])
-    return _plot(figure, results, _first(most, len(items), "items"))
+    """Each condition's means, in the same layout."""
+    count = len(results.conditions)
+    styles = [group_style(order) for order in range(count)]
+    if count > 6:
+        styles = [{"color": colour, "marker": "o"} for colour in colormaps["viridis"](np.linspace(0, 0.9, count))]
+    layout = results.data.study.task.layout(results.data.items)
+    figure, placed, remark = _bar_axes(layout, results)
+    by_item = layout.set_axis(np.unique(results.data.trials["item"])[layout.index])
+    marks = {"linestyle": "none", "markersize": 3.5, "clip_on": False}
+    for (name, part), style, shift in zip(results.conditions.items(), styles, np.linspace(-1, 1, count), strict=True):
+        pooled = _pooled(part, by_item.loc[np.unique(part.data.trials["item"])].reset_index(drop=True))
+        for ax, rows in placed:
+            x, mean, sem = rows.join(pooled, on=_BAR)[["x", "mean", "sem"]].to_numpy(float).T
+            x = x + shift * min(0.06 * count, 0.35)
+            ax.vlines(x, mean - sem, mean + sem, color=style["color"], linewidth=0.7)
+            ax.plot(x, mean, label=" " + shorten(name, 40), in_layout=False, **marks, **style)
+    add_legend(figure, figure.axes)
+    return _plot(figure, results, remark)
 
 
 @styled
@@ -123,23 +180,6 @@ def models_against_means(results: Results) -> Plot:
         ax.set_ylabel(_mean_label(results))
     add_legend(figure, axes[:1], heading=_heading(results))
     return _plot(figure, results)
-
-
-@styled
-def item_means(results: Results) -> Plot:
-    """Every item's mean and predictions."""
-    table, task = results.predictions, results.data.study.task
-    labels, groups = task.labels(table), table.groupby(task.group_column, sort=False)
-    parts = [(name, rows[i : i + BARS_PER_PANEL]) for name, rows in groups for i in range(0, len(rows), BARS_PER_PANEL)]
-    parts = parts[:MAX_PANELS]
-    figure, axes = panels(len(parts), 1, 1.8 + 0.055 * min(labels.str.len().max(), 60))
-    for ax, (name, rows) in zip(axes, parts, strict=True):
-        bar_panel(ax, rows, results.labels, _mean_label(results))
-        ax.set_xticklabels(_short(labels[rows.index]), rotation=90)
-        ax.set(title=shorten(readable(str(name)), 80), xlabel=task.label_key, ylabel="Rating, 0-1")
-        ax.set_xlim(-0.7, max(len(rows), 6) - 0.3)
-    add_legend(figure, axes, heading=_heading(results))
-    return _plot(figure, results, _first(sum(len(rows) for _, rows in parts), len(table), "items"))
 
 
 @styled
@@ -165,7 +205,7 @@ def effect_sizes(results: Results) -> Plot:
 
 def _individual_estimates(results: Results) -> Mapping[str, pd.Series]:
     """The identified estimates of each parameter of the top-scoring model that has any."""
-    for model in results.comparison["model"][results.comparison["model"] != "constant"]:
+    for model in results.comparison["model"][results.comparison["model"] != CONSTANT_NAME]:
         fits = results.participant_fits[results.participant_fits["model"] == model]
         names = results.population["parameter"][results.population["model"] == model]
         flags = ", " + fits["unidentified"] + ", "

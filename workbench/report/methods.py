@@ -1,10 +1,12 @@
 """The methods paragraph of a report, worded so that an author can paste it."""
 
 from analysis import __version__
+from workbench.fitting.design import FEWEST_QUESTIONS
+from workbench.fitting.means import LEAST_RMSE_GAP
 from workbench.fitting.population import is_one_each
 from workbench.fitting.results import Results
-from workbench.fitting.verdict import FEWEST_QUESTIONS, LEAST_GAP, LEAST_GAP_PER_ANSWER, LEAST_RMSE_GAP
-from workbench.report.sentences import listed
+from workbench.fitting.verdict import LEAST_GAP, LEAST_GAP_PER_ANSWER
+from workbench.report.words import listed
 
 
 def _sample(results: Results) -> str:
@@ -31,7 +33,9 @@ def _models(results: Results) -> str:
         for row in results.parameters[results.parameters["model"] == model].drop_duplicates("parameter").itertuples():
             value = f"from {row.low:g} to {row.high:g}" if row.setting == "free" else f"= {float(row.setting):.3g}"
             texts.append(f"{row.parameter} {value}")
-        return results.labels[model].partition(" (")[0] + (f" ({', '.join(texts)})" if texts else "")
+        declared = results.data.study.offered_models[model]
+        details = "; ".join(filter(None, [declared.source, ", ".join(texts)]))
+        return f"{declared.label} ({details})" if details else declared.label
 
     return f"The models were {listed(map(described, results.labels))}. {results.data.study.task.description()}"
 
@@ -47,7 +51,8 @@ def _people(parts: list[Results]) -> str:
             " Free parameters were normally distributed over participants, censored at their bounds. Their centres and "
             "spreads maximised the marginal likelihood under weak priors, with importance sampling for the integrals. "
             "Intervals for their means used the delta method, with the larger of the model-based and sandwich "
-            "variances."
+            "variances. Each parameter was also fitted to the item means by least squares, with the second reading's "
+            "use of the scale free and a sandwich variance. Its range spans both 95% intervals."
         )
     return f"{text} A model's score was each participant's log likelihood under the fit to the others, to first order."
 
@@ -68,10 +73,14 @@ def _verdict(least_gap: str) -> str:
     )
 
 
+_BEND = (
+    f"With {FEWEST_QUESTIONS} or more distinct questions, the second reading was repeated after removing a rising "
+    "cubic, fitted from each model's expected ratings to the item means. A model was behind in that reading only if it "
+    "was behind in both fits, each by a plain one-sided 5% margin."
+)
 _CONTRASTS = (
     "Comparisons of conditions treated participants in both as pairs, and were Bonferroni-corrected for the number of "
-    "pairs of conditions. A parameter was said to differ if the interval excluded 0 both as rated and in a "
-    "least-squares fit to the item means with a fitted pull."
+    "pairs of conditions. A parameter was said to differ if the interval excluded 0 on the same side in both readings."
 )
 
 
@@ -87,6 +96,8 @@ def methods(results: Results) -> str:
         least_gaps.append(f"an RMSE of {LEAST_RMSE_GAP:g}")
     if len(results.labels) > 1:
         sentences.append(_verdict(", or ".join(least_gaps)))
+    if any(len(set(results.data.study.task.same_question(part.data.items))) >= FEWEST_QUESTIONS for part in by_people):
+        sentences.append(_BEND)
     if len(results.contrasts):
         sentences.append(_CONTRASTS)
     if len(results.intervals):

@@ -1,11 +1,10 @@
 """One self-contained report.html that names no participant, with its figures and tables beside it."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import pandas as pd
@@ -13,15 +12,16 @@ import pandas as pd
 from analysis.errors import InputError
 from analysis.outputs import Shown, drawn, labelled_csv
 from analysis.placing import place
-from analysis.plotting import data_label
+from analysis.plotting import Plot, data_label
 from analysis.typesetting import to_html
-from analysis.writing import Folder, link_to, new_results_folder, top_folder
+from analysis.writing import Folder, link_to, new_results_folder, output_folder, top_folder
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.results import Results
 from workbench.paths import checked_path
 from workbench.progress import progress
-from workbench.report import figures, sentences, tables
+from workbench.report import figures, tables
 from workbench.report.methods import methods
+from workbench.report.sentences import opening
 
 REPORT, IGNORE = "report.html", ".gitignore"
 _MOST_ROWS = 300
@@ -80,30 +80,34 @@ def _tables(results: Results, decimals: int) -> dict[str, Shown]:
             groups = public.groupby("condition", sort=False, observed=True) if is_split else [("", public)]
             for condition, rows in groups:
                 heading = f"Condition: {condition}." if condition else ""
+                if name == "comparison":
+                    heading += f" Gaps are in {tables.gap_unit(results.parts.get(str(condition), results))}."
                 heading = heading if pieces else f"{caption} {data_label(data.source, settings)} {heading}"
                 pieces.append(to_html(tables.narrow(name, rows, results), heading.strip()))
         csv = labelled_csv(table, data.source, settings, decimals)
         shown[name] = Shown(caption, {f"{name}.csv": csv}, table="".join(pieces))
+    if len(results.conditions) > 1:
+        caption = f"{tables.CAPTIONS['verdicts']} {data_label(data.source, settings)}"
+        shown["verdicts"] = Shown(caption, {}, table=to_html(tables.verdicts(results), caption))
     return shown
 
 
 def _figures(results: Results, decimals: int, pdf: bool) -> dict[str, Shown]:
-    wanted = [(figures.gaps, results, "")]
+    wanted: list[Callable[[Results], Plot | None]] = [figures.gaps]
     if len(results.conditions) > 1:
-        wanted.append((figures.conditions, results, ""))
-    for number, part in enumerate(results.parts.values() if len(results.parts) <= figures.MAX_PANELS else (), start=1):
-        kinds: list[Any] = [figures.item_means, figures.models_against_means]
-        if len(part.effects):
-            kinds.append(figures.effect_sizes)
-        if len(part.population) and part.population["sd"].count():
-            kinds.append(figures.individual_fits)
-        wanted += [(draw, part, f"_{number}" if results.conditions else "") for draw in kinds]
+        wanted.append(figures.conditions)
+    else:
+        results = next(iter(results.parts.values()))
+        wanted += [figures.item_means, figures.models_against_means]
+        if len(results.effects):
+            wanted.append(figures.effect_sizes)
+        if len(results.population) and results.population["sd"].count():
+            wanted.append(figures.individual_fits)
     shown = {}
-    for draw, part, suffix in progress("Drawing", wanted):
-        if plot := draw(part):
-            shown[draw.__name__ + suffix] = drawn(
-                draw.__name__ + suffix, plot, figures.CAPTIONS[draw.__name__], decimals, pdf
-            )
+    for draw in progress("Drawing", wanted):
+        name = draw.__name__
+        if plot := draw(results):
+            shown[name] = drawn(name, plot, figures.CAPTIONS[name], decimals, pdf)
     return shown
 
 
@@ -146,7 +150,7 @@ def write_report(
     shown = _tables(results, decimals) | _figures(results, decimals, pdf)
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     page = pages.get_template("report.html.jinja").render(
-        results=results, shown=shown, sentences=sentences, methods=methods(results), most=figures.MAX_PANELS
+        results=results, shown=shown, opening=opening(results), methods=methods(results)
     )
     files = {name: content for entry in shown.values() for name, content in entry.files.items()}
     files[REPORT] = (page + "\n").encode()
@@ -160,5 +164,23 @@ def write_report(
 
 def check_report_folder(output: Path | None) -> None:
     """Refuse, before any fitting, a folder that cannot be written or that already holds a report's files."""
-    names = [REPORT, *(f"{name}.csv" for name in tables.CAPTIONS)] if output else []
+    names = [REPORT, *(f"{name}.csv" for name in tables.CAPTIONS if name != "verdicts")] if output else []
+    if output and (output / REPORT).exists():
+        raise InputError(
+            f"{output / REPORT} already exists. A report will not be overwritten, so each needs a folder of its own. "
+            "Choose another, or name none to get a new one under results/."
+        )
     Folder(output or top_folder() / "results").check(names, may_replace=False)
+
+
+def report_folder(output_dir: str) -> Path | None:
+    """The folder that a notebook's `output_dir` names, after a check that a report can go there. None if it is "".
+
+    Examples
+    --------
+    >>> report_folder("") is None
+    True
+    """
+    folder = output_folder(output_dir)
+    check_report_folder(folder)
+    return folder

@@ -3,22 +3,23 @@
 import pandas as pd
 
 from workbench.fitting.results import Results
-from workbench.report.sentences import interval
+from workbench.report.words import interval
 
 CAPTIONS = {
     "receipt": "What was read, and what became of it.",
     "left_out": "Participants with no usable answer.",
     "parameters": "Each parameter's setting and range.",
-    "comparison": "How far each model is behind the best one, as rated and with a pull to the middle.",
-    "population": "Each parameter's mean over people, with its 95% interval, and its SD between people. There is "
-    "no interval if nearly everyone is at one bound, and no estimate with a pull if the pull can undo it.",
+    "comparison": "How far each model is behind the best one, as rated and in the second reading.",
+    "verdicts": "Each model's verdict in each condition.",
+    "population": "Each parameter's mean over people as rated, with a 95% interval that allows only for chance, and "
+    "its SD between people. Quote the range: it also allows for how people use the scale.",
     "weighted_fits": "Parameters fitted to the weighted means, with 95% intervals over questions; none at a bound.",
-    "rating_contrasts": "The second condition's mean rating (0-1) minus the first's, on the items that they share, "
+    "rating_contrasts": "Differences in mean rating (0-1), taken as each row reads, on the items that both share, "
     "and how many items differ singly. Intervals allow for the number of tests.",
-    "contrasts": "Each parameter in the second condition minus the first. Intervals allow for the number of pairs. "
+    "contrasts": "Differences in each parameter, taken as each row reads. Intervals allow for the number of pairs. "
     "'As rated only' means that a difference in how people use the scale could explain it.",
     "absolute_fit": "How near each model's expected ratings come to the item means. The ceiling is what sampling "
-    "error would leave to the true model.",
+    "error would leave to the true model, and p is the chance of so large a miss if the model is true.",
     "effects": "Each effect in the means, with its 95% interval, and as the top-scoring model predicts it. 'Given "
     "present' and 'given absent' are the states of the variables that should screen off.",
     "expected": "Item means on the 0-1 scale, and the mean rating that each model expects.",
@@ -43,7 +44,27 @@ def _intervals(table: pd.DataFrame, name: str, decimals: int = 2, suffix: str = 
 
 
 def _both_readings(table: pd.DataFrame, name: str, decimals: int = 2) -> dict[str, list[str]]:
-    return {"as rated": _intervals(table, name, decimals), "with a pull": _intervals(table, name, decimals, "_pulled")}
+    return {
+        "as rated": _intervals(table, name, decimals),
+        "second reading": _intervals(table, name, decimals, "_pulled"),
+    }
+
+
+def _rated_and_range(table: pd.DataFrame, name: str) -> dict[str, object]:
+    ranges = table["range_low"].map("{:.2f}".format) + table["range_high"].map(" to {:.2f}".format)
+    reasons = ("none: " + table["moot_because"]).where(table["moot_because"] != "", "")
+    return {"as rated": _intervals(table, name), "range": ranges.where(table["range_low"].notna(), reasons)}
+
+
+def gap_unit(results: Results) -> str:
+    """What one condition's gaps between models are measured in."""
+    return "log likelihood" if results.judges_people else "RMSE"
+
+
+def verdicts(results: Results) -> pd.DataFrame:
+    """Conditions by models."""
+    table = results.comparison.pivot(index="condition", columns="model", values="verdict")
+    return table.loc[list(results.conditions), list(results.labels)].rename(columns=results.labels)
 
 
 def _estimates(table: pd.DataFrame) -> list[str]:
@@ -57,7 +78,8 @@ def _estimates(table: pd.DataFrame) -> list[str]:
 
 def _flags(table: pd.DataFrame) -> pd.Series:
     at_bound = (table["at_bound"] + " at a bound. ").where(table["at_bound"] != "", "")
-    return at_bound + (table["unidentified"] + " not identified.").where(table["unidentified"] != "", "")
+    is_open = (table["unidentified"] + " not identified. ").where(table["unidentified"] != "", "")
+    return at_bound + is_open + table["converged"].map({True: "", False: "Did not converge."})
 
 
 def narrow(name: str, table: pd.DataFrame, results: Results) -> pd.DataFrame:
@@ -70,12 +92,12 @@ def narrow(name: str, table: pd.DataFrame, results: Results) -> pd.DataFrame:
         case "comparison":
             gaps = _both_readings(table, "behind", 3 if "held_out_rmse" in table else 1)
             shown = table[["model", "verdict"]].assign(**gaps)
-            shown.loc[table["behind"] == 0, "as rated"] = ""
-            shown.loc[table["behind_pulled"] == 0, "with a pull"] = ""
+            shown.loc[table["behind"] == 0, "as rated"] = "0"
+            shown.loc[table["behind_pulled"] == 0, "second reading"] = "0"
         case "population":
-            shown = table[["model", "parameter"]].assign(**_both_readings(table, "mean"), sd=table["sd"])
+            shown = table[["model", "parameter"]].assign(**_rated_and_range(table, "mean"), sd=table["sd"])
         case "weighted_fits":
-            shown = table[["model", "parameter"]].assign(**_both_readings(table, "estimate"))
+            shown = table[["model", "parameter"]].assign(**_rated_and_range(table, "estimate"))
         case "contrasts":
             shown = table[["conditions", "verdict"]].assign(**_both_readings(table, "difference"))
             shown.insert(0, "parameter", table["model"] + ": " + table["parameter"])

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
+from types import MappingProxyType
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -15,22 +16,12 @@ from analysis.models.interface import Array, Model, Parameter
 from analysis.models.network_models import NETWORK_MODELS
 from analysis.models.query_set import Query, QuerySet, all_queries, by_action, parse_queries
 from workbench.tasks.effects import measure_effects
-from workbench.tasks.task import SHARED, Binding, Item, Key, NetworkSection, Setting, Task
+from workbench.tasks.mirrors import bars, shape
+from workbench.tasks.task import SHARED, Binding, Bounds, Item, Key, NetworkSection, Setting, Task
 from workbench.text import fold
 
 _MAX_GIVEN = {5: 3, 6: 2, 7: 2, 8: 2}
 """By the number of variables: the most that a planned query gives, so that the list stays short."""
-
-
-def _shape(graph: Graph, query: Query) -> str:
-    """A fingerprint that mirror-image queries share. Without a do(), only a collider's arrows have a direction."""
-    pattern = nx.Graph()
-    for name, mask in graph.mask.items():
-        roles = [mask & role > 0 for role in (query.target, query.given, query.present, query.done)]
-        causes = len(graph.parents[name])
-        pattern.add_node(name, label=str([roles, causes if query.done or causes > 1 else 0]))
-    pattern.add_edges_from((*link, {"label": str(link in graph.inhibitory)}) for link in graph.links)
-    return nx.weisfeiler_lehman_graph_hash(pattern, "label", "label", len(graph.variables))
 
 
 @dataclass
@@ -41,8 +32,9 @@ class NetworkTask(Task):
     models = NETWORK_MODELS
     baseline = "normative"
     item_columns = ["structure", "query"]  # noqa: RUF012
-    group_column, item_noun = "structure", "query"
+    group_column = "structure"
     reserved = ("c", "m", "b")
+    bounds = MappingProxyType({"c": (0.1, 0.9), "m": (0.3, 0.9), "b": (0.1, 0.5)})
 
     def __post_init__(self) -> None:
         self.has_taught_values = any(isinstance(value, float) for value in self.given().values())
@@ -95,6 +87,20 @@ class NetworkTask(Task):
     def labels(self, items: pd.DataFrame) -> pd.Series:
         return items["query"]
 
+    def in_words(self, items: pd.DataFrame, row: int) -> str:
+        where = f" in {items['structure'].iloc[row]}" if len(self.networks) > 1 else ""
+        return f"the query {super().in_words(items, row)}{where}"
+
+    def layout(self, items: pd.DataFrame) -> pd.DataFrame:
+        tables = []
+        for name, (graph, queries, rows) in self._by_network(items).items():
+            # Mirror images are alike only if every link, every cause and every effect is.
+            may_pool = not any(isinstance(getattr(self.networks[name], kind), dict) for kind in "cmb")
+            table = bars(graph, queries, may_pool)
+            table["panel"] = f"{name}: " + table["panel"]
+            tables.append(table.set_axis(items.index[rows[table.index]]))
+        return pd.concat(tables)
+
     def candidates(self, declared: list[Item]) -> list[Key]:
         keys = []
         for name, section in self.networks.items():
@@ -105,6 +111,23 @@ class NetworkTask(Task):
                 queries = all_queries(section.parsed, None if size < 5 else _MAX_GIVEN.get(size, 1))
                 keys += [(name, query.text(section.parsed)) for query in queries]
         return keys
+
+    def teachable_values(self, bounds: Bounds) -> list[dict[str, float]]:
+        levels = []
+        for kind in "cmb":
+            low, high = Parameter(f"Each bound of {kind}").checked(bounds[kind]).tolist()
+            levels.append(sorted({low, high, *(tenths / 10 for tenths in range(10) if low < tenths / 10 < high)}))
+        return [dict(zip("cmb", values, strict=True)) for values in product(*levels)]
+
+    def teaching(self, values: dict[str, float] | None) -> dict[str, Any]:
+        settings = {kind: values[kind] if values else SHARED for kind in "cmb"}
+        return {"networks": {name: {"graph": section.graph, **settings} for name, section in self.networks.items()}}
+
+    def teachable_items(self, present: pd.DataFrame, bounds: Bounds, may_add: bool) -> list[Key]:
+        return [*present.itertuples(index=False, name=None), *(self.candidates([]) if may_add else [])]
+
+    def declared(self, items: pd.DataFrame) -> dict[str, dict[str, Any]]:
+        return {f"Q{number}": row for number, row in enumerate(items[self.item_columns].to_dict("records"), start=1)}
 
     def _by_network(self, items: pd.DataFrame) -> dict[str, tuple[Graph, list[Query], Array]]:
         """Each network that the items ask about: its graph, its queries and their positions."""
@@ -117,7 +140,7 @@ class NetworkTask(Task):
     def same_question(self, items: pd.DataFrame) -> Array:
         shapes = np.empty(len(items), object)
         for name, (graph, queries, columns) in self._by_network(items).items():
-            shapes[columns] = [name + _shape(graph, query) for query in queries]
+            shapes[columns] = [name + shape(graph, query) for query in queries]
         return pd.factorize(shapes)[0]
 
     def _named(self, network: str, kind: str, place: str, among: int) -> str:
@@ -155,11 +178,14 @@ class NetworkTask(Task):
             for graph, settings, is_taught, asked, columns in blocks:
                 c, m, b = ({place: values.get(str(v), v) for place, v in settings[kind].items()} for kind in "cmb")
                 joint = graph.joint(c, m, b, 1 if is_taught else rows, asked.action)
+                asked.values = {"c": c, "m": m, "b": b}
                 predictions[:, columns] = model.answers((rows, asked.size), joint, asked, **own)
             return predictions
 
         states = max(2 ** len(graph.variables) for graph, _, _ in present.values())
-        return Binding(list(free.values()), states, predict)
+        strengths = {value for _, settings, *_ in blocks for value in settings["m"].values()} - {0}
+        links = tuple(name for name in free if name in strengths) if strengths <= free.keys() else ()
+        return Binding(list(free.values()), states, predict, links)
 
     def description(self) -> str:
         def stated(kind: str, places: dict[str, Setting]) -> str:

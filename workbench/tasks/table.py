@@ -1,9 +1,11 @@
 """Studies in which people judge one cause and one effect from a 2x2 table."""
 
 from collections.abc import Mapping
-from itertools import product
+from itertools import combinations, product
+from types import MappingProxyType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, check_name
@@ -21,7 +23,7 @@ from analysis.models.induction import (
 from analysis.models.interface import Array, Model, Parameter
 from analysis.models.table_models import QUESTIONS, TABLE_MODELS, TableSet
 from workbench.tasks import anova
-from workbench.tasks.task import FREE, Binding, Item, Key, Section, Setting, Task, Word, setting
+from workbench.tasks.task import FREE, Binding, Bounds, Item, Key, Section, Setting, Task, Word, setting
 from workbench.text import fold, number
 
 _BETA_PRIORS = {"prior_bc": "the cause's base rate", "prior_c": "its strength", "prior_a": "the background's"}
@@ -62,8 +64,9 @@ class TableTask(Task):
     models = TABLE_MODELS
     baseline = "naive_bayes"
     item_columns = [*COUNTS, "question", "direction"]  # noqa: RUF012
-    group_column, item_noun = "question", "table"
+    group_column = "question"
     label_key = "n11, n10, n01, n00"
+    bounds = MappingProxyType({"cases": (8, 40)})
     advice = "Judgments on a network need a [networks.NAME] section. "
 
     def __init__(self, keys: TableKeys) -> None:
@@ -119,6 +122,9 @@ class TableTask(Task):
         counts = items[COUNTS].astype(str).agg(", ".join, axis=1)
         return counts.where(items["direction"] == GENERATIVE, counts + " (prev.)")
 
+    def in_words(self, items: pd.DataFrame, row: int) -> str:
+        return f"the {items['question'].iloc[row]} question on the table {super().in_words(items, row)}"
+
     def candidates(self, declared: list[Item]) -> list[Key]:
         if declared:
             return [self.key(item, {}) for item in declared]
@@ -126,6 +132,24 @@ class TableTask(Task):
         rates = [(more, fewer) for more, fewer in product(range(2, 20, 4), range(0, 20, 4)) if fewer < more]
         rates = [(20 - more, 20 - fewer) for more, fewer in rates] if direction == PREVENTIVE else rates
         return [(n11, 20 - n11, n01, 20 - n01, question, direction) for n11, n01 in rates for question in questions]
+
+    def teachable_items(self, present: pd.DataFrame, bounds: Bounds, may_add: bool) -> list[Key]:
+        """Tables of a few sizes, with half of the cases in each row, in which the cause works as it is said to."""
+        fewest, most = Parameter("Each bound of cases", 4, 1000).checked(bounds["cases"])
+        tables = []
+        for half in np.unique(np.geomspace(np.ceil(fewest / 2), most // 2, 4).round().astype(int)).tolist():
+            effects = np.unique(np.linspace(0, half, 9).round().astype(int)).tolist()
+            tables += [(more, half - more, fewer, half - fewer) for fewer, more in combinations(effects, 2)]
+        keys = []
+        for question, direction in present[["question", "direction"]].drop_duplicates().to_numpy():
+            for n11, n10, n01, n00 in tables:
+                counts = (n10, n11, n00, n01) if direction == PREVENTIVE else (n11, n10, n01, n00)
+                keys.append((*counts, question, direction))
+        return keys
+
+    def declared(self, items: pd.DataFrame) -> dict[str, dict[str, Any]]:
+        rows = enumerate(items[self.item_columns].to_numpy().tolist(), start=1)
+        return {f"Q{number}": {"table": row[:4], "question": row[4], "direction": row[5]} for number, row in rows}
 
     def same_question(self, items: pd.DataFrame) -> Array:
         return items.groupby(self.item_columns, sort=False).ngroup().to_numpy()

@@ -21,6 +21,7 @@ Setting = float | str
 Word = Annotated[str, BeforeValidator(lambda given: fold(str(given)))]
 INSET = 1e-6
 """How far inside its range a fit stops where the bound itself would make something impossible."""
+Bounds = Mapping[str, tuple[float, float]]
 Key = tuple[Any, ...]
 """An item's values for the task's `item_columns`, in their standard spelling."""
 
@@ -103,6 +104,8 @@ class Binding(NamedTuple):
     """The size of the largest joint distribution that one row of parameters needs."""
     predict: Callable[[int, dict[str, Array], dict[str, Array]], Array]
     """From the number of rows, the task's free values and the model's own, to rows of predictions."""
+    links: tuple[str, ...] = ()
+    """The free parameters that, if all are 0, leave the network with no links."""
 
 
 class Task(ABC):
@@ -113,13 +116,14 @@ class Task(ABC):
     item_columns: list[str]
     group_column: str
     """The item column by which figures group items."""
-    item_noun: str
     label_key = ""
     """How to read the items' labels."""
     reserved: tuple[str, ...] = ()
     """Names that a model's own parameters may not take."""
     has_taught_values = False
     """Whether the study fixes some of the task's own parameters at what participants were taught."""
+    bounds: Bounds
+    """What people can be taught, unless a user says otherwise."""
     advice = ""
     """What to suggest when no header is found."""
 
@@ -149,6 +153,22 @@ class Task(ABC):
     @abstractmethod
     def candidates(self, declared: list[Item]) -> list[Key]:
         """The design to plan with: the declared items or, without any, a broad choice."""
+
+    def teachable_values(self, bounds: Bounds) -> list[dict[str, float]]:
+        """Each set of the task's own values that a search over designs may try."""
+        return [{}]
+
+    def teaching(self, values: dict[str, float] | None) -> dict[str, Any]:
+        """The keys of a study file that teach one such set or, with None, that leave those values open."""
+        return {}
+
+    @abstractmethod
+    def teachable_items(self, present: pd.DataFrame, bounds: Bounds, may_add: bool) -> list[Key]:
+        """The items that such a search may choose from."""
+
+    @abstractmethod
+    def declared(self, items: pd.DataFrame) -> dict[str, dict[str, Any]]:
+        """These items, as [items] lists them."""
 
     @abstractmethod
     def same_question(self, items: pd.DataFrame) -> Array:
@@ -192,6 +212,14 @@ class Task(ABC):
     def tests(self, items: pd.DataFrame, ratings: Array) -> tuple[pd.DataFrame, list[str]]:
         """Classical tests of participants' ratings, and notes on any that cannot be run."""
         return pd.DataFrame(), []
+
+    def in_words(self, items: pd.DataFrame, row: int) -> str:
+        """One item, as a sentence names it."""
+        return f"“{self.labels(items.iloc[[row]]).iloc[0]}”"
+
+    def layout(self, items: pd.DataFrame) -> pd.DataFrame:
+        """Each item's `panel`, `group` and `label` in a figure, in order. Items that share all three are pooled."""
+        return pd.DataFrame({"panel": items[self.group_column], "group": "", "label": self.labels(items)})
 
     def label(self, items: pd.DataFrame, row: int) -> str:
         """One item's full name."""

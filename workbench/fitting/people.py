@@ -1,0 +1,57 @@
+"""The verdict and the estimates for one group of people."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.models.interface import Array
+from workbench.fitting.bends import Readings, read_twice, second_estimates
+from workbench.fitting.contrasts import BothReadings
+from workbench.fitting.design import Design
+from workbench.fitting.estimates import both_readings, with_interval
+from workbench.fitting.influence import Estimates, t_critical
+from workbench.fitting.means import Judged
+from workbench.fitting.parameters import PULL
+from workbench.fitting.population import Population, is_one_each
+from workbench.fitting.predictor import Predictor
+from workbench.fitting.verdict import judge_people
+from workbench.progress import progress
+
+
+def read_all(design: Design, ratings: Array) -> dict[str, Readings]:
+    """Every model's fits, the simplest model first."""
+    return {model: read_twice(design, model, ratings) for model in progress("Fitting models", design.simplest_first)}
+
+
+def population_table(predictor: Predictor, as_rated: Population, second: Estimates) -> pd.DataFrame:
+    """By parameter, its mean over people in both readings, with intervals where those can be trusted."""
+    t = t_critical(len(second.people))
+    first = with_interval(predictor, "mean", as_rated.mean, np.where(as_rated.on_bound, np.nan, t * as_rated.se))
+    first["sd"] = as_rated.sd
+    return both_readings(predictor, first, with_interval(predictor, "mean", second.values.to_numpy(), t * second.se))
+
+
+def for_contrasts(table: pd.DataFrame, as_rated: Population, second: Estimates) -> BothReadings:
+    """The estimates in a `population_table`. One that means nothing stays, as NaN, so that no contrast hides it."""
+    first = Estimates(table["mean"], second.people, as_rated.influence, np.zeros(len(table)))
+    return BothReadings(first.only(table.index[table["mean"].notna() | (table["moot_because"] != "")]), second)
+
+
+def judge_group(design: Design, ratings: pd.DataFrame) -> tuple[Judged, dict[str, BothReadings]]:
+    """The verdict's tables, and each model's estimates for contrasts with other groups."""
+    readings = read_all(design, ratings.to_numpy())
+    comparison = judge_people(readings, ratings.count().sum())
+    tables, estimates, pull_weights, converged = {}, {}, [], []
+    for model in comparison["model"]:
+        predictor = design.predictors[model]
+        fits = readings[model]
+        second, second_converged = second_estimates(design, model, ratings)
+        tables[model] = population_table(predictor, fits.as_rated, second)
+        estimates[model] = for_contrasts(tables[model], fits.as_rated, second)
+        pull_weights.append(np.nan if PULL in design.undone_with_pull(model) else fits.second[0].mean[-1])
+        converged.append(fits.converged and second_converged)
+    population = pd.concat(tables, names=["model"]).reset_index()
+    if is_one_each(ratings.to_numpy()):
+        population["sd"] = np.nan
+    expected = pd.DataFrame({model: readings[model].as_rated.expected for model in design.predictors})
+    judged = Judged(comparison.assign(pull_weight=pull_weights, converged=converged), population, expected)
+    return judged, {model: estimates[model] for model in design.predictors}

@@ -1,0 +1,1 @@
+"""Before there are data: simulated people, the power of a design, and the search for a better one."""
