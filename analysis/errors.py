@@ -20,8 +20,7 @@ class InputError(ValueError):
 def suggest(name: str, options: Iterable[str]) -> str:
     """A sentence that offers the option nearest to `name`, or lists them all."""
     by_folded = {option.casefold(): option for option in options}
-    # Two options are better listed than guessed at: "negative" is near to "generative".
-    if nearest := get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.85 if len(by_folded) == 2 else 0.6):
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     listed = list(by_folded.values())
     more = ", ..." if len(listed) > _LISTED else "."

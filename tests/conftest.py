@@ -1,10 +1,17 @@
+import os
+
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from analysis import read_judgments
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Tests run side by side, so more threads for linear algebra would only get in each other's way.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+threadpool_limits(1)
 
 CHAIN = '[networks.chain]\ngraph = "X1 -> Y -> X2"\nc = 0.5\nm = "2/3"\nb = 0.25\n'
 

@@ -16,7 +16,8 @@ ASKED = {
     *("repeat_declared_different_people", "repeat_continue_button", "json_inner_id_wins", "rows_are_people_csv"),
     *("jatos_line_per_person", "labjs_id_on_first_row", "width_r_row_names", "width_r_row_names_message"),
     *("xlsx_formula_saved_as_zero", "xlsx_strict_alone", "qualtrics_mixed_language_status", "jatos_tree_folder"),
-    *("no_header_psiturk", "labelled_numbers", "python_dict_cell"),
+    *("no_header_psiturk", "labelled_numbers", "python_dict_cell", "forms_downloaded_twice"),
+    *("mac_roman_header", "surveymonkey_two_header_rows", "r_write_table_spaces"),
 }
 
 

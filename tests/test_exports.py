@@ -289,3 +289,61 @@ def test_a_locked_file_is_called_locked(read, monkeypatch, name):
     monkeypatch.setattr(Path, "open", open_unless_locked)
     with pytest.raises(InputError, match=f"{name} is locked"):
         read({name: HEADER})
+
+
+@pytest.mark.parametrize("name", ["none", "-", "N/A"])
+def test_a_declared_name_is_never_a_blank(read, name):
+    keys = f'[items]\n"{name}" = "Y"\nQ2 = "X1"'
+    assert answers(read(f"participant,item,rating\na,{name},60\na,null,", keys)) == {("a", "Y"): 0.6}
+
+
+@pytest.mark.parametrize("word", ["undefined", "None", "NaN"])
+def test_a_condition_that_looks_missing_must_be_declared(read, word):
+    content = f"participant,query,rating,group\na,Y,60,high\nb,Y,50,{word}"
+    keys = '[columns]\ncondition = "group"\n'
+    with pytest.raises(InputError, match="row 3: the condition is"):
+        read(content, keys)
+    assert set(read(content, keys + f'[keep]\ngroup = ["high", "{word}"]').by_condition()) == {"high", word}
+
+
+def test_a_records_own_list_is_not_expanded_even_inside_a_list_of_trials(read):
+    log = [{"participant": "other", "ms": ms} for ms in range(3)]
+    content = json.dumps({"participant": "a", "trials": [{"query": "Y", "rating": 60, "log": log}]})
+    assert answers(read({"a.json": content})) == {("a", "Y"): 0.6}
+
+
+def test_a_later_download_may_be_in_another_order(read):
+    files = {"monday.csv": "Q1,Q2\n80,20\n70,30", "friday.csv": "Q2,Q1\n10,90\n30,70\n20,80"}
+    keys = "one_person_per_row = true\n" + WIDE
+    with pytest.raises(InputError, match=r"monday\.csv holds only rows that are also in friday\.csv"):
+        read(files, keys)
+    assert len(read(files, 'repeated_ids = "same person"\n' + keys).ratings) == 3
+    assert len(read(files, 'repeated_ids = "different people"\n' + keys).ratings) == 5
+
+
+@pytest.mark.parametrize(
+    ("header", "good", "spam"),
+    [
+        ("status,response_id", "0,R_1", "8,R_2"),
+        ("Status_x,Status_y,ResponseId", "APPROVED,0,R_1", "APPROVED,8,R_2"),
+        ("Status...3,code", "IP Address,1", "Spam,2"),
+        ("Status,Distribution.Channel", "0,anonymous", "8,anonymous"),
+    ],
+)
+def test_spam_stays_out_after_a_merge_or_a_tidy_up(read, header, good, spam):
+    data = read(f"participant,{header},Q1,Q2\na,{good},80,20\nb,{spam},0,100", WIDE)
+    assert data.ratings.index.tolist() == ["a"]
+
+
+def test_a_comma_is_a_decimal_mark_only_if_something_shows_it(read):
+    content = HEADER + 'a,Y,"2,5"\nb,Y,7'
+    with pytest.raises(InputError, match="row 2: the rating '2,5' could be two ticked choices"):
+        read(content, scale="[0, 10]")
+    assert answers(read(content, "confirm_scale = true", scale="[0, 10]")).expected["a", "Y"] == 0.25
+    assert answers(read(content + '\nc,Y,"7,5"', scale="[0, 10]")).expected["a", "Y"] == 0.25
+
+
+@pytest.mark.parametrize("keys", [{"exclude": ["simulated-01"]}, {"scale": [0, 200]}])
+def test_answers_that_are_already_read_refuse_a_change_in_how_to_read_them(keys):
+    with pytest.raises(InputError, match="Read them again"):
+        read_judgments(DATA / "examples/network.toml").changed(**keys)

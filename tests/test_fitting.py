@@ -7,12 +7,11 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from test_network import PAPER
 
-from analysis import DATA, InputError, Network, fit, load_study, read_judgments, structure_induction
+from analysis import DATA, InputError, Network, Plan, fit, load_study, read_judgments, structure_induction
 from analysis.models.network_models import NETWORK_MODELS as MODELS
 from benchmarks import peers, workloads
 from workbench.fitting.least_squares import Search
-from workbench.fitting.planning import Plan
-from workbench.fitting.predictor import Predictor
+from workbench.fitting.predictor import build_predictor
 
 QUERIES = PAPER["chain"].queries()
 FREE = '[networks.n]\ngraph = "X1 -> Y <- X2"\nc = "free"\nm = "free"\nb = "free"'
@@ -51,7 +50,7 @@ def test_cross_validation_matches_the_closed_form_for_shrinkage():
     results = fit(DATA / "kolvoort_2022_readings.toml")
     x, y = results.predictions["normative"] - 0.5, results.predictions["mean"] - 0.5
     without_each = (x @ y - x * y) / (x @ x - x * x)
-    search = Search(Predictor(results.data.study, results.data.items, MODELS["shrinkage"]))
+    search = Search(build_predictor(results.data.study, results.data.items, MODELS["shrinkage"]))
     unseen, _ = search.held_out(results.predictions["mean"].to_numpy(), np.arange(31))
     assert unseen - 0.5 == pytest.approx((without_each * x).to_numpy(), abs=1e-6)
 
@@ -60,7 +59,7 @@ def test_a_held_out_answer_does_not_leak_into_its_prediction(read):
     def held_out_prediction(answer):
         # Only the first answer says anything about c.
         data = read(ratings(a=pd.Series({"X1": answer, "Y | X1=0, X2=0": 0.2})), networks=FREE)
-        search = Search(Predictor(data.study, data.items, MODELS["normative"]))
+        search = Search(build_predictor(data.study, data.items, MODELS["normative"]))
         return search.held_out(data.means["mean"].to_numpy(), np.arange(2))[0][0]
 
     assert held_out_prediction(0.3) == held_out_prediction(0.8)
@@ -78,8 +77,8 @@ def test_no_worse_than_scipy_from_many_starts(tmp_path):
 
 def test_the_sampler_fit_is_no_worse_than_differential_evolution(tmp_path):
     data = read_judgments(workloads.collider_study(tmp_path, 3, True))
-    predictor, answers = Predictor(data.study, data.items, MODELS["mutation_sampler"]), data.ratings.to_numpy()
-    for values, row in zip(Search(predictor)(answers), answers, strict=True):
+    predictor, answers = build_predictor(data.study, data.items, MODELS["mutation_sampler"]), data.ratings.to_numpy()
+    for values, row in zip(Search(predictor)(answers).values, answers, strict=True):
         theirs = optimize.differential_evolution(
             lambda x, row=row: ((predictor(x.T) - row) ** 2).sum(1),
             list(zip(predictor.low, predictor.high, strict=True)),
@@ -104,8 +103,8 @@ def test_noiseless_answers_give_back_their_parameters(read, model):
 @given(st.floats(0, 1))
 def test_any_p_h_is_recovered(p_h):
     plan = Plan(load_study(DATA / "kolvoort_2022.toml"))
-    predictor = Predictor(plan.study, plan.items, MODELS["uncertainty"])
-    assert Search(predictor)(predictor(np.array([[p_h]]))).item() == pytest.approx(p_h, abs=1e-6)
+    predictor = build_predictor(plan.study, plan.items, MODELS["uncertainty"])
+    assert Search(predictor)(predictor(np.array([[p_h]]))).values.item() == pytest.approx(p_h, abs=1e-6)
 
 
 def test_awkward_participants(read):

@@ -6,9 +6,23 @@ import pytest
 from test_network import CHAIN
 from test_report import command
 
-from analysis import DATA, ROOT, InputError, Model, Parameter, fit, load_study, read_judgments, write_report
+from analysis import (
+    DATA,
+    ROOT,
+    Hypotheses,
+    InputError,
+    Model,
+    Network,
+    Parameter,
+    Plan,
+    fit,
+    load_study,
+    read_judgments,
+    write_report,
+)
+from analysis.models.induction import COUNTS
 from analysis.models.network_models import shrinkage
-from workbench.fitting.planning import Plan
+from workbench.reading.study import study_from
 
 EXAMPLE, MINE = DATA / "examples/network.toml", DATA / "examples/my_models.py"
 
@@ -25,6 +39,26 @@ def test_the_manuals_example_runs_as_written(tmp_path, monkeypatch):
     # At pull = .5, "all present" gains .25 beside half of the chain's 9/32, and Y=1, X1=1 beside half of 3/8.
     answer = CHAIN.predict("X2 | Y=1, X1=1", model=names["ALL_OR_NONE"], pull=0.5).item()
     assert answer == pytest.approx((9 / 64 + 0.25) / (3 / 16 + 0.25))
+
+    queries = ["X2 | X1=1", "X1 | do(Y=1), X2=0", "X2 | do(X1=0)", "Y | X1=0, X2=1"]
+    strengths = [{"X1 -> Y": first, "Y -> X2": second} for first in (2 / 3, 0) for second in (2 / 3, 0)]
+    networks = [Network("X1 -> Y -> X2", 0.5, m, 0.25) for m in strengths]
+    each_link = CHAIN.predict(queries, model=names["EACH_LINK"], p_link=[0.7, 1]).iloc[0]
+    assert each_link.tolist() == pytest.approx(Hypotheses(networks, [49, 21, 21, 9]).predict(queries).tolist())
+    m = {"X1 -> Y": 2 / 3, "Y -> X2": 2 / 3, "H -> X1": 0.4, "H -> Y": 0.4, "H -> X2": 0.4}
+    wider = Network(", ".join(m), 0.5, m, {"X1": 0.5, "Y": 0.25, "X2": 0.25})
+    hidden = CHAIN.predict(queries, model=names["HIDDEN_CAUSE"], strength=0.4)
+    assert hidden.tolist() == pytest.approx(wider.predict(queries).tolist())
+    free = load_study(EXAMPLE).changed(networks={"chain": {"graph": "X1 -> Y -> X2", "c": 0.5, "m": "free", "b": 0.25}})
+    means = wider.predict([*CHAIN.queries(), *queries[1:3]]).mul(100).rename("mean").reset_index()
+    found = fit(free, means, models=[names["HIDDEN_CAUSE"], names["EACH_LINK"]]).group.loc["hidden_cause"]
+    assert found[["strength", "m"]].tolist() == pytest.approx([0.4, 2 / 3], abs=1e-4)
+
+    signed = pd.DataFrame(
+        [(8, 2, 2, 8, "generative", 30), (1, 9, 9, 1, "preventive", -40)], columns=[*COUNTS, "direction", "mean"]
+    )
+    two_way = fit(study_from({"scale": [-100, 100], "question": "strength"}), signed, models=[names["TWO_WAY"]])
+    assert two_way.group.loc["two_way", ["gain", "rmse"]].tolist() == pytest.approx([0.5, 0], abs=1e-6)
 
 
 def test_a_copy_of_a_built_in_model_is_its_equal(tmp_path):

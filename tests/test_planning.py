@@ -1,11 +1,16 @@
 import runpy
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from statsmodels.stats.power import TTestIndPower, TTestPower
 
-from analysis import DATA, InputError, Plan, fit, load_study
-from workbench.fitting.planning import check_simulations
+from analysis import DATA, InputError, NoBetterDesign, Plan, fit, load_study
+from analysis.models.induction import COUNTS
+from analysis.models.table_models import CAUSAL_POWER
+from benchmarks.experiments import planned_verdict
+from workbench.planning.search import Imitation
 from workbench.reading.study import study_from
 
 EXAMPLE = load_study(DATA / "examples/network.toml")
@@ -33,7 +38,8 @@ def test_the_sample_size_is_stable_and_gives_its_power():
 
 
 def test_no_sample_rules_out_a_model_that_contains_the_true_one():
-    assert Plan(EXAMPLE, true_model="normative", rival="uncertainty").people_to_tell().people is None
+    needed = Plan(EXAMPLE, models=["normative", "uncertainty"], true_model="normative").people_to_tell()
+    assert needed.people is None and "Uncertainty-augmented can imitate Normative" in needed.remark
 
 
 def test_strength_and_prevention_can_be_planned():
@@ -77,6 +83,75 @@ def test_bad_settings_are_named_before_anything_is_simulated(options, message):
         Plan(EXAMPLE, **options)
 
 
-def test_sizes_must_be_a_list():
-    with pytest.raises(InputError, match="sizes must be a list"):
-        check_simulations(40, 40, 0)
+def test_people_average_their_models_prediction_even_at_the_ends_of_the_scale():
+    plan = Plan(DATA / "examples/tables.toml", lapses=0)
+    ratings = plan.simulator.sample("three_structures", 20_000, np.random.default_rng(0))
+    predictions = plan.predictions()["three_structures"].to_numpy()
+    assert predictions.max() > 0.99 and ratings.mean(axis=0) == pytest.approx(predictions, abs=0.005)
+
+
+@pytest.mark.parametrize("items_each", [8, 2])
+def test_the_tables_example_gets_the_power_that_is_planned(items_each):
+    plan = Plan(DATA / "examples/tables.toml", items_each=items_each)
+    people = plan.people_to_tell().people
+    achieved = np.mean([planned_verdict(plan, people, np.random.default_rng(run)) for run in range(50)])
+    assert 0.65 <= achieved <= 0.95
+
+
+def test_the_questions_and_their_number_for_each_person_come_from_the_data(tmp_path):
+    rows = Plan(DATA / "examples/tables.toml", items_each=1).simulate("three_structures", 80)
+    assert rows["participant"].is_unique and rows.value_counts(["n11", "n01", "question"]).tolist() == [10] * 8
+    (tmp_path / "study.toml").write_text('scale = [0, 7]\nfiles = ["data.csv"]')
+    assert "our suggestion" in Plan(tmp_path / "study.toml").assumptions()
+    rows.to_csv(tmp_path / "data.csv")
+    plan = Plan(tmp_path / "study.toml", noise=0.02)
+    assert (len(plan.items), plan.simulator.items_each) == (8, 1)
+    assert "in the study's data files" in plan.assumptions() and "Raise `noise`" in plan.assumptions()
+
+
+def test_a_change_is_planned_only_on_request():
+    plan = Plan(EXAMPLE, values={"p_h": 0.95})
+    with pytest.raises(InputError, match="out of its range"):
+        plan.people_for_change()
+    with pytest.raises(InputError, match="Normative has no free parameter"):
+        Plan(EXAMPLE, true_model="normative").people_for_change()
+    with pytest.raises(InputError, match="takes two"):
+        Plan(EXAMPLE, models=["uncertainty"]).people_to_tell()
+
+
+def test_an_improved_design_needs_far_fewer_answers_and_is_ready_for_fit(tmp_path):
+    plan = Plan(EXAMPLE, models=["uncertainty", "shrinkage"])
+    better = plan.improved(questions=12, bounds={"m": (0.3, 0.85)})
+    assert 5 * 12 * better.people_to_tell().people < 27 * plan.people_to_tell().people
+    assert better.study.task.given()["m"] == 0.85 and better.design.may_bend
+    assert better.people_to_tell(reverse=True).people is None and "contains the true model" in better.answer()
+    better.save(file := tmp_path / "better.toml")
+    assert Plan(file).predictions().equals(better.predictions())
+    assert fit(file, better.simulate("uncertainty", 40)).comparison["verdict"].tolist() == ["best", "worse"]
+    with pytest.raises(InputError, match="will not be overwritten"):
+        better.save(file)
+
+
+def test_tables_are_chosen_for_an_own_model_too_and_serve_both_directions():
+    mine = replace(CAUSAL_POWER, name="mine", label="Mine")
+    better = Plan(DATA / "examples/tables.toml", models=["three_structures", mine]).improved(bounds={"cases": (12, 24)})
+    assert len(better.items) == 8 and better.items[COUNTS].sum(axis=1).between(12, 24).all()
+    assert better.sample_sizes()["people"].max() < 40
+
+
+def test_the_searchs_gaps_are_those_of_numpys_cubic():
+    rng = np.random.default_rng(0)
+    imitation = Imitation(rng.random(12), rng.random((5, 12)))
+
+    def least(asked):
+        return min(np.polyfit(row[asked], imitation.truth[asked], 3, full=True)[1].item() for row in imitation.attempts)
+
+    total, without_each = imitation.squared_gaps(np.arange(12), may_bend=True)
+    assert [total, *without_each] == pytest.approx([least(np.arange(12) != item) for item in range(-1, 12)], rel=1e-5)
+
+
+def test_models_that_differ_only_as_a_habit_would_have_no_design():
+    with pytest.raises(NoBetterDesign, match="No teachable design"):
+        Plan(EXAMPLE, true_model="shrinkage", rival="normative").improved()
+    with pytest.raises(InputError, match="unknown bound 'cases'"):
+        Plan(EXAMPLE).improved(bounds={"cases": (8, 10)})

@@ -2,14 +2,30 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from conftest import CHAIN
 
-from analysis import DATA, ROOT, InputError, fit, load_study, to_latex, typesetting, write_report
-from workbench.paths import locate
+from analysis import (
+    DATA,
+    ROOT,
+    InputError,
+    fit,
+    load_study,
+    locate,
+    read_judgments,
+    to_latex,
+    to_markdown,
+    typesetting,
+    write_report,
+)
+from analysis.models.network_models import NETWORK_MODELS
+from analysis.models.table_models import THREE_STRUCTURES
+from analysis.plotting import model_style
+from workbench.report.methods import methods
 
 AWKWARD = r"=<b>$\bad{$ 50% a_b|c"
 
@@ -143,3 +159,40 @@ def test_git_passes_over_a_report_and_nothing_else(tmp_path):
         write_report(results, folder)
     status = subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path, text=True)
     assert status.splitlines() == ["?? .gitignore", "?? notes.txt"]
+
+
+def test_a_networks_bars_are_those_of_figure_3():
+    data = read_judgments(DATA / "kolvoort_2022.toml").where(structure="common_effect")
+    bars = data.items.join(data.study.task.layout(data.items), how="right").query("group == 'Y = 1'")
+    assert bars["label"].unique().tolist() == ["X2 = 0", "X2 = ?", "X2 = 1"] and bars["panel"].nunique() == 1
+    assert bars.query("label == 'X2 = 0'")["query"].tolist() == ["X1 | Y=1, X2=0", "X2 | X1=0, Y=1"]
+    chain = read_judgments(DATA / "kolvoort_2022.toml").where(structure="chain")
+    assert len(chain.study.task.layout(chain.items).drop_duplicates()) == 27
+
+
+def test_typeset_tables_and_the_methods_name_models_as_papers_do():
+    mine = replace(THREE_STRUCTURES, name="my_model", label="Mine")
+    results = fit(DATA / "meder_2009.toml", models=["causal_power", mine])
+    latex = to_latex(results.comparison[["model", "held_out_rmse"]])
+    assert "Bayesian causal power &" in latex and "Mine &" in latex and "_" not in latex
+    assert "Mine (Meder, Mayrhofer & Waldmann, 2009; prior_m0" in methods(results)
+    assert "| -0.400 |" in to_markdown(pd.DataFrame({"p": [-0.4]}))
+
+
+def test_each_model_keeps_a_colour_of_its_own(monkeypatch):
+    for name in ("seventh", "eighth"):
+        monkeypatch.setitem(NETWORK_MODELS, name, replace(NETWORK_MODELS["normative"], name=name))
+    labels = {name: name for name in [*NETWORK_MODELS, "mine", "yours"]}
+    colours = [model_style(name, labels)["color"] for name in labels]
+    assert len(set(colours)) == len(labels)
+    assert colours == [model_style(name, dict(reversed(labels.items())))["color"] for name in labels]
+
+
+def test_a_path_starts_at_the_top_folder_before_the_notebooks_own(tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    for name in ("a.csv", "notebooks/a.csv", "notebooks/b.csv"):
+        (tmp_path / name).touch()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    monkeypatch.setenv("JUPYTER_SERVER_ROOT", str(tmp_path))
+    found = [path.resolve() for path in locate(["a.csv", "b.csv", "../a.csv"])]
+    assert found == [tmp_path / "a.csv", tmp_path / "notebooks/b.csv", tmp_path / "a.csv"]

@@ -11,10 +11,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from analysis import ROOT, __version__
+from analysis import ROOT, __version__, interval
 from analysis.writing import FIGURES
 from workbench.rebuild.sameness import is_current
-from workbench.report.sentences import interval
 
 NOTEBOOKS = ROOT / "notebooks"
 PICTURE = re.compile(r"base64,[\w+/=]*")
@@ -65,7 +64,7 @@ def test_notebooks_are_saved_run_and_clean(path):
 
 def test_the_readme_quotes_the_committed_results():
     readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
-    ours = pd.read_csv(FIGURES / "01_marchant_2023/marchant_reading_bounds.csv").set_index("statistic")["value"]
+    ours = pd.read_csv(FIGURES / "01_marchant_2023/marchant_statistics.csv").set_index("statistic")["value"]
     claims = pd.read_csv(FIGURES / "claims.csv")
     networks, tables = (
         pd.read_csv(FIGURES / f"{name}_contest/second_looks.csv").groupby("data", sort=False).last()

@@ -1,7 +1,7 @@
 import pytest
 from conftest import CHAIN
 
-from analysis import InputError, load_study
+from analysis import DATA, InputError, load_study
 
 
 def load(tmp_path, text):
@@ -41,6 +41,23 @@ def test_a_scale_alone_is_a_2x2_study(tmp_path):
         ("scale = [0, 7]\n[keep]\nrt = { atleast = 3 }", "Did you mean 'at_least'"),
         ('scale = [0, 7]\nmodels = ["mine.py"]', "unknown model 'mine.py'"),
         ('scale = [0, 7]\nfiles = ["C:\\Users\\me.csv"]', "backslash"),
+        ('scale = [0, 7]\ncondition = "domain"', r"condition belongs under \[columns\]"),
+        ('scale = [0, 7]\n[columns]\nrating = "y"\naverage_repeats = true', "average_repeats belongs at the top"),
+        ('scale = [0, 7]\n[columns]\ntitle = "Mine"', "title belongs at the top"),
+        ("scale = [0, 7]\n" + CHAIN + "p_h = 0.5", r"p_h belongs under \[parameters\]"),
+        ("scale = [0, 7]\nm = 0.5", r"m belongs under \[networks.NAME\]"),
+        ("scale = [0, 7]\n" + CHAIN + '[items]\nQ1 = "Y"\ntitle = "Mine"', "title belongs at the top"),
+        ("scale = [0, 7]\n" + CHAIN + '[items]\nQ1 = "Y"\nconfirm_scale = true', "confirm_scale belongs at the top"),
+        ("scale = [0, 7]\n" + CHAIN.replace(".chain", ""), "needs a name after a dot"),
+        ('scale = [0, 7]\n[keep]\ntrial.type = "test"', '"trial.type" = '),
+        ("scale = [0, 7]\n" + CHAIN.replace("0.5", ".5"), r"line 4 `c = \.5` .* a digit before its point, as in 0.5.$"),
+        ("scale = [0, 7]\naverage_repeats = True", "in small letters.$"),
+        ("scale\u00a0= [0, 7]", "no-break"),
+        ("scale = [0, 7]\ntitle = “Mine”", "straight quotes"),
+        ("scale = [0, 7]\ntitle = Mine", "Text needs quotes"),
+        ('scale = [0, 7]\n[keep]\ntrial type = "a"', "A name with spaces"),
+        ("scale = [0, 7]\nscale = [0, 7]", "given twice"),
+        ('scale = [0, 7]\ndirection = "negative"', "direction 'negative'. A cause that produces"),
         ("scale = [0, 7]\nformat = 2", "reads format 1"),
         ('scale = [0, 7]\nencoding = "klingon"', "not an encoding"),
     ],
@@ -48,3 +65,13 @@ def test_a_scale_alone_is_a_2x2_study(tmp_path):
 def test_mistakes_are_named(tmp_path, text, message):
     with pytest.raises(InputError, match=f"study.toml.*{message}"):
         load(tmp_path, text)
+
+
+def test_a_data_file_is_no_study_file():
+    with pytest.raises(InputError, match=r"network\.csv is a data file"):
+        load_study(DATA / "examples/network.csv")
+
+
+def test_a_key_that_strays_under_keep_is_told_where_it_goes(read):
+    with pytest.raises(InputError, match="average_repeats belongs at the top"):
+        read("participant,query,rating\na,Y,60", '[keep]\nquery = "Y"\naverage_repeats = true')

@@ -1,5 +1,9 @@
 """The verdict, its contrasts and its sentences. benchmarks/calibration.py runs the long form of the first checks."""
 
+import re
+from dataclasses import replace
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +12,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from analysis import DATA, InputError, Network, fit, load_study, read_judgments, write_report
-from benchmarks import calibration, subjects
-from workbench.fitting.verdict import item_weights, reading, verdict
+from analysis.models.induction import COUNTS
+from benchmarks import experiments, subjects
+from workbench.fitting.means import item_weights
+from workbench.fitting.verdict import gap_margin, gaps, verdict
 from workbench.report.methods import methods
 from workbench.report.sentences import opening, summary
 
@@ -26,15 +32,16 @@ def trials(p_h, seed=0, way="careful slider", first=0, **columns):
     return people.merge(pd.DataFrame({"query": QUERIES}), how="cross").assign(rating=100 * ratings.ravel(), **columns)
 
 
-@pytest.mark.parametrize("name", [calibration.TAUGHT, calibration.MEDER, calibration.STRENGTH])
+@pytest.mark.parametrize("name", [experiments.TAUGHT, experiments.MEDER, experiments.STRENGTH])
 def test_the_true_model_is_seldom_called_worse(name):
-    found = [calibration.true_models_verdict(name, 40, way, run) for run, way in enumerate(list(subjects.WAYS) * 2)]
+    cases = zip(cycle(experiments.design(name).labels), [*subjects.WAYS, *subjects.WAYS][:24])
+    found = [experiments.verdicts(name, model, 40, way, run)[0] for run, (model, way) in enumerate(cases)]
     assert found.count("worse") <= 1 and found.count("best") >= len(found) / 3
-    assert "worse" not in [calibration.verdict_from_means(name, run) for run in range(12)]
+    assert "worse" not in [experiments.verdict_from_means(name, run) for run in range(12)]
 
 
 def test_a_huge_sample_does_not_rule_a_model_out_over_the_shape_of_its_noise():
-    plan = calibration.design(calibration.TAUGHT)
+    plan = experiments.design(experiments.TAUGHT)
     truth = plan.design.predictors["normative"](np.empty((4000, 0)))
     found = plan.judge(subjects.ratings(truth, "yes or no", np.random.default_rng(0))).set_index("model")
     assert found["low"]["normative"] > 0 and found["verdict"]["normative"] == "tied"
@@ -42,8 +49,8 @@ def test_a_huge_sample_does_not_rule_a_model_out_over_the_shape_of_its_noise():
 
 @pytest.mark.parametrize("way", ["slider", "five points", "30% rounded to quarters"])
 def test_pr_h_does_not_depend_on_the_scales_grain(way):
-    errors, covers = np.transpose([calibration.p_h_error(40, way, run) for run in range(40)])
-    assert abs(errors.mean()) < 0.03 and covers.mean() >= 0.85
+    found = pd.DataFrame([experiments.p_h_estimate(experiments.TAUGHT, 40, way, run) for run in range(40)]).mean()
+    assert abs(found["error"]) < 0.03 and found["interval covers"] >= 0.85
 
 
 def test_one_stray_answer_changes_next_to_nothing():
@@ -57,13 +64,15 @@ def test_one_stray_answer_changes_next_to_nothing():
 
 
 def test_units_order_labels_and_a_wide_range_do_not_matter():
-    assert calibration.relabelled(0) < 1e-9
-    assert calibration.wide_range(0) == (pytest.approx(0, abs=0.01), pytest.approx(1, abs=0.2))
+    assert experiments.relabelled(0) < 1e-9
+    assert experiments.wide_range(0) == (pytest.approx(0, abs=0.01), pytest.approx(1, abs=0.2))
 
 
 def test_a_narrower_use_of_the_scale_is_no_change_in_pr_h():
-    assert {calibration.contrast(100, "70% of the range, in all", 0, run) for run in range(4)} == {"as rated only"}
-    assert calibration.contrast(400, "slider", 0.3, 0) == "differs"
+    assert {experiments.contrast("fork", 100, "70% of the range, in all", 0, run) for run in range(4)} == {
+        "as rated only"
+    }
+    assert experiments.contrast("fork", 400, "slider", 0.3, 0) == "differs"
 
 
 @pytest.mark.parametrize(
@@ -72,7 +81,9 @@ def test_a_narrower_use_of_the_scale_is_no_change_in_pr_h():
 def test_a_label_follows_from_both_gaps(gap, gap_pulled, expected):
     # With six models and 20 people, the margin is t(19) at .99, which is 2.539.
     def read(behind, least=0):
-        return reading(pd.Series([0, -behind, -20, -20, -20, -20], list("abcdef")), lambda *_: 1.0, 20, least)
+        return gaps(
+            pd.Series([0, -behind, -20, -20, -20, -20], list("abcdef")), lambda *_: 1.0, gap_margin(20, 6), least
+        )
 
     assert verdict(read(gap), read(gap_pulled))["verdict"].tolist() == ["best", expected, *["worse"] * 4]
     assert verdict(read(gap, least=4), read(gap_pulled))["verdict"][1] == "tied"
@@ -80,7 +91,7 @@ def test_a_label_follows_from_both_gaps(gap, gap_pulled, expected):
 
 @given(st.lists(st.floats(-50, 0), min_size=2, max_size=6), st.floats(0.1, 10))
 def test_a_model_is_behind_exactly_when_its_interval_excludes_0(scores, se):
-    table = reading(pd.Series(scores), lambda *_: se, 30, 0)
+    table = gaps(pd.Series(scores), lambda *_: se, 2, 0)
     assert table["is_behind"].equals(table["low"] > 0)
 
 
@@ -132,7 +143,9 @@ def test_pairing_narrows_a_contrast(tmp_path):
     assert found[0]["difference"] == pytest.approx(0.08, abs=0.04)
     assert found[100]["low"] < 0 < found[0]["low"]
     assert "fast (n = 30) and slow (n = 30)" in methods(results)
-    assert "item_means_2" in write_report(results, tmp_path).shown
+    shown = write_report(results, tmp_path).shown
+    assert [name for name in shown if shown[name].png] == ["gaps", "conditions"]
+    assert shown["verdicts"].table.count("<tr>") == 3
     with pytest.raises(InputError, match="Each condition has its own best model"):
         _ = results.best
 
@@ -228,3 +241,30 @@ def test_a_study_with_an_intervention_leaves_the_samplers_out(read):
     results = fit(read(answers.to_csv(), networks=network))
     assert results.group.loc["uncertainty", ["p_h", "m"]].tolist() == pytest.approx([0.6, 0.7], abs=1e-4)
     assert sum("define no intervention" in note for note in results.notes) == 2
+
+
+def test_the_opening_quotes_the_range_and_names_a_miss_where_it_is():
+    data = trials(np.full(60, 0.6), way="10% lapses")
+    results = fit(STUDY, data)
+    row = results.population.set_index("parameter").loc["p_h"]
+    assert row["range_low"] < 0.6 < row["range_high"]
+    assert f"range of {row['range_low']:.2f} to {row['range_high']:.2f}" in opening(results)[2]
+    assert "misses" not in summary(results)
+    data.loc[data["query"] == "Cough", "rating"] *= 0.4
+    assert re.search(r"misses .* by [67] points .*by (29|3[01]). on the query “Cough”", opening(fit(STUDY, data))[-1])
+
+
+def test_a_winner_that_is_only_a_simpler_model_is_said_to_be():
+    results = fit(STUDY, trials(np.ones(30), way="no noise"), models=["uncertainty", "normative"])
+    assert results.comparison.set_index("model")["collapsed_into"]["uncertainty"] == "normative"
+    results = replace(results, comparison=results.comparison[::-1].assign(verdict=["best", "tied"]))
+    assert "collapsed into the simpler Normative model" in opening(results)[0]
+
+
+def test_a_constant_that_leads_only_as_rated_is_said_to_and_no_parameter_is_quoted(read):
+    rng = np.random.default_rng(0)
+    tables = pd.DataFrame([(0, 4, 0, 4, 33), (2, 2, 2, 2, 45), (4, 0, 0, 4, 62)] * 200, columns=[*COUNTS, "rating"])
+    tables["rating"] = rng.normal(tables["rating"], 15).clip(0, 100)
+    results = fit(read(tables.rename_axis("participant").to_csv(), 'question = "structure"', ""))
+    assert re.match("No model .* constant rating, but Constant loses to Two structures", opening(results)[0])
+    assert "on the structure question on the table" in opening(results)[-1] and "Under" not in summary(results)

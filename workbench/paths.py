@@ -17,11 +17,19 @@ def checked_path(what: str, name: Any) -> Path:
     return Path(name)
 
 
+def is_hidden(path: Path) -> bool:
+    """Whether a file is no data: a system's own, or the ~$ file that Excel keeps beside an open workbook."""
+    return path.name.startswith((".", "~$"))
+
+
 def matches(path: Path) -> list[Path]:
-    """The path itself if it exists, or what it matches as a pattern with * in any of its parts."""
+    """The path itself if it exists, or what it matches as a pattern. * is any name, and ** any depth of folders."""
     if path.exists():
         return [path]
-    return sorted(map(Path, glob.glob(glob.escape(str(path)).replace("[*]", "*"))))  # noqa: PTH207
+    pattern = glob.escape(str(path)).replace("[*]", "*")
+    found = [Path(name) for name in glob.glob(pattern, recursive=True)]  # noqa: PTH207
+    # With **, a folder's files are matched themselves.
+    return sorted({each for each in found if not is_hidden(each) and (each.is_file() or "**" not in path.parts)})
 
 
 def not_found(path: Path, starts: Sequence[Path] = (Path(),)) -> InputError:

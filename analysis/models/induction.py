@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaln
 
-from analysis.errors import InputError, check_name
+from analysis.errors import InputError
 from analysis.models.interface import Array, Parameter, ratio
 from analysis.models.quadrature import link_and_background
 
@@ -172,12 +172,22 @@ def checked_counts(tables: Any) -> tuple[Array, pd.DataFrame]:
     return counts, tables
 
 
+def check_direction(name: str) -> None:
+    """Refuse any other word. The nearest spelling may mean the opposite, as "generative" does of "negative"."""
+    if name not in DIRECTIONS:
+        hints = [f"Did you mean {known!r}? " for known in DIRECTIONS if name.lower()[:4] == known[:4]]
+        raise InputError(
+            f'unknown direction {name!r}. {"".join(hints)}A cause that produces the effect is "generative", and one '
+            'that stops it is "preventive".'
+        )
+
+
 def _is_preventive(direction: Any, tables: int) -> Array:
     directions = np.atleast_1d(np.asarray(direction, dtype=object))
     if directions.shape not in ((1,), (tables,)):
         raise InputError(f"Give one direction, or one for each of the {tables:,} tables.")
     for name in set(directions.tolist()):
-        check_name("direction", str(name), DIRECTIONS)
+        check_direction(str(name))
     return np.full(tables, directions == PREVENTIVE)
 
 

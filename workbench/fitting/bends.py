@@ -14,6 +14,8 @@ from workbench.fitting.least_squares import Effort, descend, jacobian, unidentif
 from workbench.fitting.population import Population, add_pull, fit_population, maximise
 
 _FLAT_POINTS = np.linspace(0, 1, 11)
+_ROUNDING = 1e-4
+"""As a share of a derivative: less than this may be the error of taking it."""
 _EFFORT = Effort(tolerance=1e-7, patience=3)
 
 
@@ -106,7 +108,9 @@ def second_estimates(design: Design, model: str, ratings: pd.DataFrame) -> tuple
     roots = np.sqrt(weights)
     effects = jacobian(predictor, found.values, predictions)[0] * slopes * roots
     terms = terms * roots[:, None]
+    sizes = np.linalg.norm(effects, axis=1)
     effects -= (terms @ np.linalg.lstsq(terms, effects.T, rcond=1e-8)[0]).T
+    effects[np.linalg.norm(effects, axis=1) < _ROUNDING * sizes] = 0
     values = np.where(unidentified(predictor, effects[None])[0], np.nan, found.values[0])
     by_item = roots[:, None] * np.linalg.pinv(effects, rcond=1e-7)
     return items.combined(by_item, pd.Series(values, predictor.names)), bool(found.converged[0])

@@ -14,8 +14,8 @@ FEWEST_PEOPLE = 5
 """Below this, a sample's own spread says too little to check a model against."""
 LEAST_MISS = 0.01
 """A smaller error in an effect is no miss, and models whose ratings are this close (RMS) are alike."""
-MISFIT_P, LEAST_MISFIT = 0.05, 0.025
-"""A model misses the means if its p is below this, and its RMSE beyond sampling error is above that."""
+MISFIT_P, LEAST_MISFIT = 0.05, 0.02
+"""A model misses the means if its p is below this, and its `miss` is above that."""
 
 
 def hotelling_p(residuals: Array) -> float:
@@ -61,6 +61,18 @@ def misfit_p(data: Judgments, expected: Array) -> float:
     return sign_flip_p(residuals)
 
 
+def _miss(means: pd.DataFrame, predicted: Array, sampling_variance: float) -> Array:
+    """The RMSE beyond sampling error, and beyond what the ends of the scale explain.
+
+    Near an end, noise can go only one way. So a mean may lie anywhere from the prediction to where that would put it.
+    """
+    scatter = (means["sem"] * np.sqrt(means["n"])).fillna(0).median()
+    cut_off = scores.mean_on_the_scale(predicted, max(scatter, 1e-6))
+    observed = means["mean"].to_numpy()
+    nearest = np.clip(observed, np.minimum(predicted, cut_off), np.maximum(predicted, cut_off))
+    return np.sqrt((scores.rmse(observed, nearest) ** 2 - sampling_variance).clip(0))
+
+
 def absolute_fit(data: Judgments, expected: pd.DataFrame) -> pd.DataFrame:
     """How near each model's column of expected ratings comes to the means, beside what sampling error would leave."""
     means = data.means[data.resolved]
@@ -76,14 +88,14 @@ def absolute_fit(data: Judgments, expected: pd.DataFrame) -> pd.DataFrame:
             "r": scores.correlation(observed, predicted),
             "ceiling_r": np.sqrt(np.clip(1 - noise / (observed.var() or np.nan), 0, 1)),
             "p": [misfit_p(data, column.to_numpy()) for _, column in expected.items()],
+            "miss": _miss(means, predicted, np.nan_to_num(noise)),
         }
     )
 
 
 def misses(fits: pd.DataFrame) -> pd.Series:
     """For rows of `absolute_fit`: whether the model misses the means, by enough to matter. The rows share the risk."""
-    beyond_sampling = fits["rmse"] ** 2 - fits["ceiling_rmse"].fillna(0) ** 2
-    return (fits["p"] < MISFIT_P / len(fits)) & (beyond_sampling > LEAST_MISFIT**2)
+    return (fits["p"] < MISFIT_P / len(fits)) & (fits["miss"] > LEAST_MISFIT)
 
 
 def simpler_twin(design: Design, expected: pd.DataFrame, model: str) -> str:

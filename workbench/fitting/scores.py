@@ -1,6 +1,7 @@
 """How well predictions match judgments. Rows are data sets, columns are items, and NaN is no answer."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from analysis.models.interface import Array
 
@@ -26,3 +27,13 @@ def bic(error: Array, answers: Array | int, free: Array | int) -> Array:
     """-2 ln L + k ln n from the RMSE, with normal errors whose sigma counts in k (Marchant et al., footnote 2)."""
     sigma = np.maximum(error, SIGMA_FLOOR)
     return answers * (np.log(2 * np.pi * sigma**2) + (error / sigma) ** 2) + (free + 1) * np.log(answers)
+
+
+def _mean_above_0(z: Array) -> Array:
+    """The mean of max(z + standard normal noise, 0)."""
+    return z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+
+
+def mean_on_the_scale(aim: Array, sd: Array | float) -> Array:
+    """The mean rating of someone who aims here with normal noise, which the two ends of the scale cut off."""
+    return sd * (_mean_above_0(aim / sd) - _mean_above_0((aim - 1) / sd))

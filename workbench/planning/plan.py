@@ -22,7 +22,7 @@ from workbench.planning import answers, power, search
 from workbench.planning.saving import save_study
 from workbench.planning.simulator import Simulator
 from workbench.progress import one_thread, progress
-from workbench.reading.answers import item_table
+from workbench.reading.items import item_table
 from workbench.reading.judgments import MAX_ANSWER_GRID
 from workbench.reading.study import SOURCES, Study, load_study
 from workbench.reading.trials import read_judgments

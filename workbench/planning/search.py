@@ -12,7 +12,7 @@ from analysis.models.interface import Array, Parameter, batches
 from workbench.fitting.design import FEWEST_QUESTIONS, Design
 from workbench.fitting.predictor import Predictor
 from workbench.planning.simulator import Simulator
-from workbench.reading.answers import item_table
+from workbench.reading.items import item_table
 from workbench.reading.study import Study
 from workbench.tasks.task import Bounds
 

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from analysis.models.interface import Array
 from workbench.fitting.design import Design
+from workbench.fitting.scores import mean_on_the_scale
 
 USUAL_VALUES = {"m": 0.75, "b": 0.2}
 """For a free m and b, the middle of the range would be a network with hardly any links."""
@@ -16,12 +17,6 @@ _NEWTON_STEPS = 8
 Rng = np.random.Generator
 
 
-def _mean_above_0(z: Array) -> tuple[Array, Array]:
-    """The mean of max(z + standard normal noise, 0), and its derivative."""
-    share = ndtr(z)
-    return z * share + np.exp(-z * z / 2) / np.sqrt(2 * np.pi), share
-
-
 def aims(predictions: Array, sd: Array) -> Array:
     """Where to aim so that, with normal noise that the ends of the scale cut off, ratings average these predictions.
 
@@ -29,9 +24,8 @@ def aims(predictions: Array, sd: Array) -> Array:
     """
     aim = predictions.copy()
     for _ in range(_NEWTON_STEPS):
-        past_0, slope_0 = _mean_above_0(aim / sd)
-        past_1, slope_1 = _mean_above_0((aim - 1) / sd)
-        aim -= (sd * (past_0 - past_1) - predictions) / (slope_0 - slope_1).clip(1e-9)
+        slope = ndtr(aim / sd) - ndtr((aim - 1) / sd)
+        aim -= (mean_on_the_scale(aim, sd) - predictions) / slope.clip(1e-9)
     return aim
 
 

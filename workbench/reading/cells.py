@@ -1,7 +1,7 @@
 """Rows of text on their way to becoming judgments, and the receipt for what became of them."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.models.interface import Array
+from workbench.reading.columns import Column
 from workbench.text import fold
 
 WAY_OUT = (
@@ -63,7 +64,7 @@ class Cells:
         self.unit = "Rows"
         self.dropped: list[pd.DataFrame] = []
 
-    def __contains__(self, column: str) -> bool:
+    def __contains__(self, column: Column) -> bool:
         return column in self.frame
 
     def row(self, position: int | np.integer) -> str:
@@ -78,7 +79,7 @@ class Cells:
     def error(self, position: int | np.integer, problem: str) -> InputError:
         return InputError(f"{self.place(position)}: {problem}")
 
-    def distinct(self, columns: list[str], convert: Callable[..., Any]) -> tuple[Array, list[Any]]:
+    def distinct(self, columns: Sequence[Column], convert: Callable[..., Any]) -> tuple[Array, list[Any]]:
         """`convert` applied to each distinct combination of `columns` ("" if absent), and each row's code."""
         codes = np.zeros(len(self.frame), dtype=np.int64)
         for name in filter(self.__contains__, columns):
@@ -95,12 +96,12 @@ class Cells:
                 raise self.error(first, str(error)) from None
         return codes, results
 
-    def convert(self, columns: list[str], convert: Callable[..., Any], dtype: type = float) -> Array:
+    def convert(self, columns: Sequence[Column], convert: Callable[..., Any], dtype: type = float) -> Array:
         """For each row, `convert` applied to its cells in these columns."""
         codes, results = self.distinct(columns, convert)
         return np.array(results, dtype=dtype)[codes]
 
-    def among(self, column: str, folded: Collection[str]) -> Array:
+    def among(self, column: Column, folded: Collection[str]) -> Array:
         """For each row, whether its cell in this column is one of these, whatever its letter case."""
         return self.convert([column], lambda text: fold(text) in folded, bool)
 

@@ -1,7 +1,7 @@
 """Who gave each answer. Identity is declared, never guessed."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -16,6 +16,7 @@ from workbench.reading.study import Study
 from workbench.text import MISSING, comparable, fold, number, tidy, toml
 
 _COPY_MARK = re.compile(r"( ?\(\d{1,2}\)| - copy| copy( \d+)?)+$", re.IGNORECASE)
+_ROUNDED_BY_EXCEL = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
 _SUMMARIES = {"mean", "means", "average", "avg", "median", "total", "stdev", "std", "standard deviation", "variance"}
 _SUMMARIES_OR_NAMES = {"m", "sd", "se", "sem", "n", "sum", "min", "max", "count", "var"}
 
@@ -32,7 +33,7 @@ def check_one_person_per_file(cells: Cells, item_rows: Array) -> None:
     frame = cells.frame.assign(asked=item_rows)
     signs = {}
     if cells.unit == "Cells":
-        rows = frame.groupby(["file", *frame.columns.intersection(["structure", "condition"])], observed=True)["row"]
+        rows = frame.groupby(["file", *frame.filter(["structure", "condition"])], observed=True)["row"]
         signs["the file has several rows"] = frame["row"] != rows.transform("min")
     parts = frame.groupby("file", observed=True)["part"]
     signs["a second header comes before it"] = frame["part"] != parts.transform("min")
@@ -43,6 +44,7 @@ def check_one_person_per_file(cells: Cells, item_rows: Array) -> None:
                 where.argmax(),
                 f'there is no participant column, and {sign}. Add participant = "NAME" under [columns]; or '
                 "one_person_per_row = true if each row is a person; or one_person_per_file = true if each file is. "
+                "If some rows are practice, leave them out with [keep]. "
                 f"Otherwise the answers need ids. {WAY_OUT}",
             )
 
@@ -60,27 +62,56 @@ def check_repeats(cells: Cells, trials: pd.DataFrame, study: Study) -> None:
             second,
             f"the participant repeats the item of {cells.place(first)}, with the "
             f"ratings {ratings}. If two people share that id, as when ids restart in each session, name a column of "
-            "unique ids. If one row is no rating, such as a button press, leave it out with [keep]. If the rows are "
+            "unique ids. If one row is practice, or a button press, leave it out with [keep]. If the rows are "
             'of two conditions, add condition = "NAME" under [columns]. If people really were asked twice, add '
             "average_repeats = true.",
         )
 
 
-def drop_copies(cells: Cells, sources: dict[str, Source], study: Study) -> None:
-    """Files with the same bytes are one person downloaded twice, unless the study says that they are not."""
+def _identical_files(labels: list[str], sources: dict[str, Source]) -> dict[str, str]:
+    """Each file that has the same bytes as an earlier one, and that one."""
     first: dict[str, str] = {}
-    labels = sorted(cells.frame["file"].unique(), key=len)
-    for label in labels if len(labels) > 1 and study.repeated_ids != "different people" else ():
+    originals = {}
+    for label in labels:
         if isinstance(path := sources[label], Path):
-            original = first.setdefault(digest(path.read_bytes()), label)
-            if original != label and study.repeated_ids is None:
-                raise InputError(
-                    f'{label} is an exact copy of {original}. Remove it, or add repeated_ids = "same person" to '
-                    'count it once. If two people did answer alike, add repeated_ids = "different people".'
-                )
-            if original != label:
-                cells.receipt.files_left_out[label] = "a copy of another file"
-                cells.drop(cells.frame["file"].eq(label).to_numpy(), "in a copy of another file")
+            originals[label] = first.setdefault(digest(path.read_bytes()), label)
+    return {label: original for label, original in originals.items() if label != original}
+
+
+def _contained_files(cells: Cells, labels: list[str], study: Study) -> dict[str, str]:
+    """Each file whose rows all recur in another, as a form's first download does in a later one, and that one."""
+    frame = cells.frame
+    answers = pd.util.hash_pandas_object(frame.filter([*study.asking_columns, "rating"]), index=False)
+    by_row = answers.groupby([frame["file"].to_numpy(), frame["row"].to_numpy()]).sum()
+    rows = {label: Counter(by_row[label].tolist()) for label in labels}
+    contained = {}
+    longest_first = sorted(labels, key=lambda label: -rows[label].total())
+    for position, label in enumerate(longest_first):
+        for other in longest_first[:position]:
+            if rows[other].total() == 1:  # two single people may well answer alike
+                break
+            if rows[label] <= rows[other]:
+                contained[label] = other
+                break
+    return contained
+
+
+def drop_copies(cells: Cells, sources: dict[str, Source], study: Study) -> None:
+    """A file that another repeats was downloaded twice, unless the study says that it was not."""
+    labels = sorted(cells.frame["file"].unique(), key=len)
+    if len(labels) == 1 or study.repeated_ids == "different people":
+        return
+    copies = _identical_files(labels, sources)
+    contained = _contained_files(cells, labels, study) if study.one_person_per_row else {}
+    for label, original in (contained | copies).items():
+        if study.repeated_ids is None:
+            relation = "is an exact copy of" if label in copies else "holds only rows that are also in"
+            raise InputError(
+                f'{label} {relation} {original}. Remove it, or add repeated_ids = "same person" to '
+                'count it once. If different people did answer alike, add repeated_ids = "different people".'
+            )
+        cells.receipt.files_left_out[label] = "a copy of another file"
+        cells.drop(cells.frame["file"].eq(label).to_numpy(), "in a copy of another file")
 
 
 def _summary_error(cells: Cells, ids: list[str], fix: str) -> InputError:
@@ -129,6 +160,11 @@ def identify_participants(cells: Cells, study: Study, from_file_names: bool) -> 
             raise InputError(
                 f"the participant is {problem}. Name another column of ids or, if each file is one person, name none "
                 f'under [columns] and add ignore_columns = ["participant"]. {WAY_OUT}'
+            )
+        if not from_file_names and _ROUNDED_BY_EXCEL.fullmatch(written):
+            raise InputError(
+                "the id is in the form 1.23457E+11, to which Excel rounds long numbers, so different people may now "
+                "share it. Export the data again, and do not save them from Excel; or name another column of ids."
             )
         return file, written
 

@@ -12,6 +12,8 @@ import pandas as pd
 from analysis.errors import InputError
 from workbench.progress import progress
 from workbench.reading.cells import Receipt
+from workbench.reading.columns import Column
+from workbench.reading.complaints import EMPTY, complaint
 from workbench.reading.layout import QUOTES, Kind, LayoutFinder
 from workbench.reading.sources import SUBFOLDERS, Sheet, Source, StrayQuote, sheets_of
 from workbench.reading.workbooks import Rows
@@ -52,11 +54,11 @@ def _is_extra_header(header: list[str], row: list[str], depth: int, read: Collec
     )
 
 
-def _under_header(source: Source, finder: LayoutFinder) -> tuple[Sheet, list[str], Numbered]:
+def _under_header(source: Source, finder: LayoutFinder, receipt: Receipt) -> tuple[Sheet, list[str], Numbered]:
     """The one sheet of the source that has a header, that header, and the rows under it."""
     found, tried, stray = [], [], None
     declared = set(map(fold, finder.declared.values()))
-    for sheet in sheets_of(source, finder.study.encoding, finder.study.sheet):
+    for sheet in sheets_of(source, finder.study.encoding, finder.study.sheet, finder.holds_answers, receipt):
         rows = enumerate(_with_legacy_names(sheet.rows, declared), start=1)
         try:
             for _, row in islice(rows, _HEADER_SEARCH_ROWS):
@@ -74,7 +76,7 @@ def _under_header(source: Source, finder: LayoutFinder) -> tuple[Sheet, list[str
     if not found:
         # Answers without their id are no dropout's, and must not be left out as if they were.
         first = next(filter(any, tried), [])
-        raise stray or (InputError if finder.heads_answers(first) else _NoHeader)(finder.complaint(tried))
+        raise stray or (InputError if finder.heads_answers(first) else _NoHeader)(complaint(finder, tried))
     return found[0]
 
 
@@ -83,7 +85,7 @@ class _Columns:
 
     def __init__(self, finder: LayoutFinder, receipt: Receipt) -> None:
         self.finder, self.receipt = finder, receipt
-        self.cells: dict[str, list[str]] = defaultdict(list)
+        self.cells: dict[Column, list[str]] = defaultdict(list)
         self.rows: list[int] = []
         self.parts: list[tuple[str, bool, int]] = []
         """Each part's file, whether it has Qualtrics' row of labels, and its number of rows."""
@@ -140,7 +142,7 @@ class _Columns:
             return False
         return self.id_heading in shared or 2 * len(shared) > len(set(header) - {""})
 
-    def _store(self, positions: dict[str, int], batch: list[list[str]]) -> None:
+    def _store(self, positions: dict[Column, int], batch: list[list[str]]) -> None:
         if len(self.rows) > MAX_ROWS:
             raise InputError(f"the data pass the limit of {MAX_ROWS:,} rows. Fit each condition on its own.")
         for key, position in positions.items():
@@ -173,14 +175,14 @@ def load_cells(sources: dict[str, Source], finder: LayoutFinder, receipt: Receip
     columns, complaints = _Columns(finder, receipt), {}
     for label, source in progress("Reading", sources.items()):
         try:
-            columns.add_file(label, *_under_header(source, finder))
+            columns.add_file(label, *_under_header(source, finder, receipt))
         except _NoHeader as error:
             complaints[label] = str(error)
         except InputError as error:
             raise InputError(str(error) if label in str(error) else f"{label}: {error}") from None
     if 2 * len(complaints) > len(sources):
         commonest = Counter(complaints.values()).most_common(1)[0][0]
-        label = next(label for label, complaint in complaints.items() if complaint == commonest)
+        label = next(label for label, text in complaints.items() if text == commonest)
         message = f"{label}: {commonest}"
         if len(sources) > 1:
             message = f"{len(complaints)} of the {len(sources)} files hold no answers that can be read. {message}"
@@ -190,6 +192,6 @@ def load_cells(sources: dict[str, Source], finder: LayoutFinder, receipt: Receip
     if len(columns.kinds) > 1:
         shapes = " but ".join(f"{label} is {kind}" for kind, label in columns.kinds.items())
         raise InputError(f"The files differ in layout: {shapes}. Fit them apart, or export them alike.")
-    for label, complaint in complaints.items():
-        receipt.files_left_out[label] = "empty" if complaint == "it is empty." else "a needed column is missing"
+    for label, text in complaints.items():
+        receipt.files_left_out[label] = "empty" if text == EMPTY else "a needed column is missing"
     return columns.frame(), next(iter(columns.kinds))

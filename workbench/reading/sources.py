@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -14,7 +15,7 @@ import pandas as pd
 from bs4 import UnicodeDammit
 
 from analysis.errors import InputError, suggest
-from workbench.paths import checked_path, matches, not_found
+from workbench.paths import checked_path, is_hidden, matches, not_found
 from workbench.reading.cells import WAY_OUT, Receipt
 from workbench.reading.workbooks import WORKBOOKS, Rows, worksheets
 from workbench.text import cell_text, fold
@@ -23,7 +24,8 @@ MAX_MEGABYTES = 500
 Source: TypeAlias = Path | pd.DataFrame
 Files: TypeAlias = str | PathLike[str] | pd.DataFrame | Sequence[str | PathLike[str] | pd.DataFrame]
 SUBFOLDERS = "Subfolders not searched"
-_IN_FOLDERS = (".csv", ".tsv", ".json", ".jsonl", *WORKBOOKS)
+GUESSED = "Files that are not UTF-8, read as Windows-1252"
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", *WORKBOOKS)
 _OTHER_FORMATS = {
     "a zip archive. Unpack it, and give the files inside": (".zip",),
     "an SPSS file. Export it as CSV": (".sav", ".zsav"),
@@ -54,10 +56,12 @@ def _check_file(path: Path) -> None:
         ) from None
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path, encoding: str | None = None, receipt: Receipt | None = None) -> str:
     """A file's text. Without an `encoding`: by its byte-order mark, or else as UTF-8, or else as Windows-1252."""
     _check_file(path)
     decoded = UnicodeDammit(path.read_bytes(), [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
+    if receipt and not encoding and not (decoded.original_encoding or "utf").startswith("utf"):
+        receipt.count(GUESSED, 1)
     # Files that were joined keep each one's byte-order mark.
     return (decoded.unicode_markup or "").replace("\ufeff", "")
 
@@ -73,27 +77,37 @@ def _json_documents(text: str) -> Iterator[Any]:
         yield document
 
 
-def _trials(document: Any) -> list[dict[str, Any]] | None:
+def _trials(document: Any, is_trial: Callable[[tuple[str, ...]], bool]) -> list[dict[str, Any]] | None:
     """A list of trials, bare or inside an object whose other fields then go with each; None for a lone trial."""
     if isinstance(document, list):
-        nested = [_trials(entry) or [entry] for entry in document]
+        nested = [_trials(entry, is_trial) or [entry] for entry in document]
         return [trial for trials in nested for trial in trials if isinstance(trial, dict)]
-    fields = document if isinstance(document, dict) and "trial_type" not in document else {}
-    lists = [key for key, value in fields.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
-    trials = [trial for key in lists for trial in _trials(fields[key]) or ()]
-    for key, value in fields.items():
-        # If the trials use the same name, neither wins: the two become columns with one heading.
-        while any(trial.get(key, value) != value for trial in trials) and key not in lists:
-            key += " "
-        trials = trials if key in lists else [trial | {key: value} for trial in trials]
+    if not isinstance(document, dict):
+        return None
+    lists = [key for key, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if not lists or is_trial(tuple(key for key in document if key not in lists)):
+        return None
+    trials = [trial for key in lists for trial in _trials(document[key], is_trial) or ()]
+    for key, value in document.items():
+        if key not in lists:
+            # If the trials use the same name, neither wins: the two become columns with one heading.
+            while any(trial.get(key, value) != value for trial in trials):
+                key += " "
+            trials = [trial | {key: value} for trial in trials]
     return trials or None
 
 
-def _json_rows(text: str) -> Rows:
+def _json_rows(text: str, holds_answers: Callable[[list[str]], bool]) -> Rows:
     """A header and rows for each list of trials, as if each had been saved as CSV and the files joined."""
-    for are_lone, documents in groupby(_json_documents(text), lambda document: _trials(document) is None):
+
+    @cache
+    def is_trial(keys: tuple[str, ...]) -> bool:
+        """A record with answers of its own is one row, whatever lists it holds, such as chat messages."""
+        return "trial_type" in keys or holds_answers(list(keys))
+
+    for are_lone, documents in groupby(_json_documents(text), lambda document: _trials(document, is_trial) is None):
         for group in [list(documents)] if are_lone else documents:
-            trials = _trials(group) or []
+            trials = _trials(group, is_trial) or []
             yield (header := list(dict.fromkeys(key for trial in trials for key in trial)))
             for trial in trials:
                 values = (trial.get(key, "") for key in header)
@@ -115,14 +129,23 @@ def _delimited_rows(text: str, separator: str) -> Rows:
         for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1):  # noqa: B007
             yield row
     except csv.Error as error:
-        raise StrayQuote(f"row {number + 1} has a stray or unclosed quote ({error}).") from None
+        raise StrayQuote(
+            f"row {number + 1} has a stray or unclosed quote ({error}), or its cells are separated by spaces, as by "
+            f"R's write.table(). Mend the quote, or save the file with commas. {WAY_OUT}"
+        ) from None
 
 
 class StrayQuote(InputError):
     """Above the header, this may only mean that the separator is another."""
 
 
-def sheets_of(source: Source, encoding: str | None, wanted: str | None) -> Iterator[Sheet]:
+def sheets_of(
+    source: Source,
+    encoding: str | None,
+    wanted: str | None,
+    holds_answers: Callable[[list[str]], bool],
+    receipt: Receipt,
+) -> Iterator[Sheet]:
     """The ways in which the source might hold a table, the likeliest first."""
     if isinstance(source, pd.DataFrame):
         yield Sheet(_frame_rows(source))
@@ -138,13 +161,13 @@ def sheets_of(source: Source, encoding: str | None, wanted: str | None) -> Itera
     for problem, suffixes in _OTHER_FORMATS.items():
         if source.suffix.lower() in suffixes:
             raise InputError(f"it is {problem}. {WAY_OUT}")
-    text = read_text(source, encoding)
+    text = read_text(source, encoding, receipt)
     if "\0" in text[:100]:
         raise InputError(
             f"it is not text. Unpack it if it is a zip archive, export it as CSV, or set `encoding`. {WAY_OUT}"
         )
     if re.match(r'\s*(\[\s*)*(\{\s*"|\])', text):
-        yield Sheet(_json_rows(text))
+        yield Sheet(_json_rows(text, holds_answers))
         return
     # jsPsych stores whole stimuli, images included, in one cell.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
@@ -153,9 +176,9 @@ def sheets_of(source: Source, encoding: str | None, wanted: str | None) -> Itera
 
 
 def _files_in(folder: Path, receipt: Receipt) -> list[Path]:
-    visible = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
+    visible = sorted(entry for entry in folder.iterdir() if not is_hidden(entry))
     files = [entry for entry in visible if entry.is_file()]
-    tables = [file for file in files if file.suffix.lower() in _IN_FOLDERS]
+    tables = [file for file in files if file.suffix.lower() in TABLE_SUFFIXES]
     if not tables:
         raise InputError(
             f"The folder {folder} holds no CSV, TSV, JSON or Excel file. For other suffixes, or for subfolders, "

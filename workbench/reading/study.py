@@ -2,8 +2,7 @@
 
 import codecs
 import re
-import tomllib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import Annotated, Any, Literal, Self
@@ -17,13 +16,16 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import ErrorDetails
 
 from analysis.errors import InputError, check_name
 from analysis.models.induction import COUNTS
 from analysis.models.interface import Model
+from analysis.models.network_models import NETWORK_MODELS
+from analysis.models.table_models import TABLE_MODELS
 from workbench.own_models import Models, gather_models
 from workbench.paths import checked_path
-from workbench.reading.sources import read_text
+from workbench.reading.toml_text import BACKSLASH, read_toml
 from workbench.tasks.network import NetworkTask
 from workbench.tasks.table import TableKeys, TableTask
 from workbench.tasks.task import Item, NetworkSection, Section, Task, setting
@@ -42,7 +44,6 @@ SOURCES = {
     "digitised": "means digitised from published figures",
     "simulated": "simulated judgments, not people",
 }
-_BACKSLASH = "Inside double quotes a backslash starts an escape. Write paths with /, or in single quotes."
 _OWN_MODELS = " A model of your own must be given too, with models= or --models."
 
 
@@ -129,6 +130,20 @@ class Study(TableKeys):
             raise InputError(f"{key} belongs to 2x2 studies, which have no [networks]. Remove one.")
         return NetworkTask(self.networks)
 
+    @cached_property
+    def item_names(self) -> set[str]:
+        """Those under [items], folded."""
+        return set(map(fold, self.items))
+
+    @property
+    def asking_columns(self) -> list[str]:
+        """The columns that say what was asked. A structure or a direction may stand on any row."""
+        return ["item", "query", *(name for name in self.task.needed_columns() if name not in ("query", "structure"))]
+
+    def asks_nothing(self, *cells: str) -> bool:
+        """Whether a row's cells in those columns are all blank. A name under [items] never is, even if it is "none"."""
+        return all(fold(cell) in MISSING and fold(cell) not in self.item_names for cell in cells)
+
     @property
     def offered_models(self) -> dict[str, Model]:
         return self.task.models | self._own_models
@@ -156,7 +171,7 @@ class Study(TableKeys):
     @classmethod
     def _portable(cls, names: list[str]) -> list[str]:
         if any(letter < " " for name in names for letter in name):
-            raise InputError(_BACKSLASH)
+            raise InputError(BACKSLASH)
         return [name.replace("\\", "/") for name in names]
 
     @field_validator("encoding")
@@ -205,6 +220,53 @@ class Study(TableKeys):
             setting(self.parameters[parameter.name], parameter)
 
 
+_PLACES: dict[str, Collection[str]] = {
+    "at the top, above the first [section]": Study.model_fields,
+    "under [columns]": ROLES,
+    "under [networks.NAME]": NetworkSection.model_fields,
+    "under [parameters]": [p.name for model in (NETWORK_MODELS | TABLE_MODELS).values() for p in model.parameters],
+    'inside an item under [items], as in Q1 = { query = "A | B=1", reversed = true }': Item.model_fields,
+    "inside a rule under [keep] or [require], as in rt = { at_least = 3 }": Rule.model_fields,
+}
+_EXPECTED = {
+    "string_type": "give one text in quotes.",
+    "bool_parsing": "give true or false.",
+    "bool_type": "give true or false.",
+    "dict_type": "this is a section. Write its name in square brackets, with its lines under it.",
+    "missing": "this line is missing.",
+}
+
+
+def where_it_belongs(key: str) -> str:
+    """A sentence that says where in a study file this key goes; "" if it goes nowhere."""
+    places = [place for place, keys in _PLACES.items() if key in keys]
+    return f"{key} belongs {places[0]}." if places else ""
+
+
+def _explained(error: ErrorDetails) -> str:
+    """One of the validator's findings, in a user's terms."""
+    path = [part for part in error["loc"] if isinstance(part, str)]
+    problem = str(error.get("ctx", {}).get("error", _EXPECTED.get(error["type"], f"{error['msg']}.")))
+    unknown = re.match(r"unknown (?:key|role|parameter) '(.+?)'", problem)
+    item = re.match(r"items\.(\w+):", problem)
+    section = path[0] if path else "items" if item else ""
+    entry = path[1] if len(path) > 1 else item[1] if item else ""
+    if path == ["scale"]:
+        problem = "give the lowest and highest possible rating, such as scale = [0, 100]. It belongs at the top."
+    elif section == "networks" and error["type"] == "model_type":
+        return "[networks] needs a name after a dot, as in [networks.chain], with graph, c, m and b under it."
+    elif unknown and section in ("keep", "require", "items") and "Did you mean" not in problem:
+        name = f"{entry}.{unknown[1]}"
+        problem = f'a name with a dot needs quotes, as in "{name}" = .... Otherwise, {problem}'
+    elif unknown and where_it_belongs(unknown[1]):
+        problem = where_it_belongs(unknown[1])
+    elif section in ("columns", "items") and entry in Study.model_fields:
+        problem = where_it_belongs(entry)
+    elif item and where_it_belongs(entry):
+        problem += f" If it is no item, then {where_it_belongs(entry)}"
+    return f"{'.'.join(path)}: {problem}" if path else problem
+
+
 def study_from(keys: dict[str, Any], origin: str = "Study", models: Models = (), earlier: Study | None = None) -> Study:
     """A study from the keys of a study file; `origin` heads any error.
 
@@ -217,14 +279,7 @@ def study_from(keys: dict[str, Any], origin: str = "Study", models: Models = (),
     try:
         return Study.model_validate(keys, context=(own, added))
     except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
-        problem = first.get("ctx", {}).get("error", f"{first['msg']}.")
-        if key == "scale":
-            problem = "give the lowest and highest possible rating, such as scale = [0, 100]. It belongs at the top."
-        elif (unknown := re.match(r"unknown \w+ '(\w+)'", str(problem))) and unknown[1] in Study.model_fields:
-            problem = f"{unknown[1]} belongs at the top, above the first [section]."
-        raise InputError(f"{origin}: {key}: {problem}" if key else f"{origin}: {problem}") from None
+        raise InputError(f"{origin}: {_explained(error.errors()[0])}") from None
 
 
 def load_study(path: str | PathLike[str] | Study, models: Models = ()) -> Study:
@@ -250,11 +305,6 @@ def load_study(path: str | PathLike[str] | Study, models: Models = ()) -> Study:
     if isinstance(path, Study):
         return path.changed(models) if models else path
     file = checked_path("The study file", path)
-    try:
-        keys = tomllib.loads(read_text(file))
-    except tomllib.TOMLDecodeError as error:
-        is_escape = "'\\'" in str(error) or "hex" in str(error)
-        hint = _BACKSLASH if is_escape else "Text and fractions need straight quotes."
-        raise InputError(f"{file.name} is not a valid TOML study file: {error}. {hint}") from None
+    keys = read_toml(file)
     study = study_from({"title": file.stem} | keys, file.name, models)
     return study.model_copy(update={"files": [str(file.parent / name) for name in study.files]})

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
 from workbench.own_models import Models
-from workbench.reading import answers, participants
+from workbench.reading import answers, participants, ratings
 from workbench.reading.cells import Cells, Receipt
 from workbench.reading.exclusions import drop_unwanted_rows
+from workbench.reading.items import identify_items
+from workbench.reading.json_cells import unpack_json
 from workbench.reading.judgments import Judgments
-from workbench.reading.layout import READING_COLUMNS, LayoutFinder, columns_found
+from workbench.reading.layout import READING_COLUMNS, LayoutFinder
 from workbench.reading.sheets import load_cells
-from workbench.reading.sources import Files, list_sources
+from workbench.reading.sources import GUESSED, Files, list_sources
 from workbench.reading.study import Study, load_study
-from workbench.text import MISSING, comparable, fold
+from workbench.text import MISSING, comparable, fold, toml
 
 MAX_CONDITIONS = 50
 
@@ -47,11 +50,25 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
     given = (list(files) if isinstance(files, list | tuple | Iterator) else [files]) or study.files
     if not given:
         raise InputError('No data file is named. Give one after the study file, or add files = ["NAME"] to it.')
-    receipt, finder = Receipt(), LayoutFinder(study)
+    receipt = Receipt()
+    try:
+        return _read(study, given, receipt)
+    except InputError as error:
+        if GUESSED not in receipt.lines or str(error).isascii():
+            raise
+        raise InputError(
+            f"{error} A file is not UTF-8, so we guessed Windows-1252. If its letters look wrong here, name its "
+            'encoding in the study file, such as encoding = "mac_roman" or "shift_jis".'
+        ) from None
+
+
+def _read(study: Study, given: list[Any], receipt: Receipt) -> Judgments:
+    finder = LayoutFinder(study)
     sources = list_sources(given, receipt)
     frame, kind = load_cells(sources, finder, receipt)
     receipt.lines |= {"Files read": len(sources) - len(receipt.files_left_out), "Rows read": len(frame)}
-    are_raw, has_ids = kind != "means", "participant" in frame
+    are_raw = kind != "means"
+    has_ids = "participant" in frame
     ids_are_files = not has_ids and not study.one_person_per_row
     if not are_raw:
         if has_ids and frame["participant"].nunique() > 1:
@@ -65,9 +82,9 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
     answers.check_queries_are_whole(cells, finder)
     drop_unwanted_rows(cells, study)
     if kind == "wide":
-        answers.melt(cells, study, columns_found(list(next(iter(finder.headers)))))
+        answers.melt(cells, finder)
     else:
-        answers.unpack_json(cells, study)
+        unpack_json(cells, study)
     answers.drop_non_answers(cells, study)
     if study.distinct_readings:
         _keep_distinct_readings(cells)
@@ -77,10 +94,10 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
     if are_raw and has_ids:
         participants.check_summary_names(cells)
 
-    items, item_rows, is_reversed = answers.identify_items(cells, study)
+    items, item_rows, is_reversed = identify_items(cells, study)
     if are_raw and ids_are_files and not study.one_person_per_file:
         participants.check_one_person_per_file(cells, item_rows)
-    judgments = answers.probabilities(cells, study, are_raw)
+    judgments = ratings.probabilities(cells, study, are_raw)
     receipt.count("Answers reversed", is_reversed.sum())
     judgments = np.where(is_reversed, 1 - judgments, judgments)
     trials = pd.DataFrame({"condition": _conditions(cells, study), "item": item_rows, "judgment": judgments})
@@ -108,10 +125,18 @@ def _keep_distinct_readings(cells: Cells) -> None:
 def _conditions(cells: Cells, study: Study) -> pd.Categorical:
     spellings: dict[str, str] = {}
     is_declared = "condition" in study.columns
+    heading = study.columns.get("condition", "")
+    rules = [rule for name, rule in study.keep.items() if fold(name) == fold(heading)]
+    blanks = MISSING - {fold(value) for rule in rules for value in rule.values or ()}
 
     def condition(text: str) -> str:
         if is_declared and not text:
             raise InputError("the condition is blank. Fill it in, or leave such rows out with [keep].")
+        if is_declared and fold(text) in blanks:
+            raise InputError(
+                f"the condition is {text!r}, which usually marks a missing value. List the real conditions under "
+                f"[keep], as in {toml(heading)} = [...], and include {toml(text)} if it is one."
+            )
         return spellings.setdefault(comparable(text), text) if text else ""
 
     codes, names = cells.distinct(["condition"], condition)
@@ -138,7 +163,7 @@ def _as_means(table: pd.DataFrame, cells: Cells, study: Study) -> pd.DataFrame:
         table["item"] = table.groupby(["item", "experiment"]).ngroup()
 
     def optional(column: str) -> np.ndarray:
-        return cells.convert([column], lambda text: np.nan if fold(text) in MISSING else answers.on_scale(text, study))
+        return cells.convert([column], lambda text: np.nan if fold(text) in MISSING else ratings.on_scale(text, study))
 
     low, high = study.scale
     table = table.assign(sem=optional("sem") / (high - low), n=optional("n"))

@@ -19,6 +19,7 @@ Rows = Iterator[list[str]]
 NO_VALUE = "=formula"
 MAX_UNPACKED_MEGABYTES = 1000
 _MAX_COLUMNS = 16_384
+_SIGNS_OF_A_PASSWORD = ("EncryptedPackage".encode("utf-16-le"), b"encrypted-package")
 _LITERAL = re.compile(r'"[^"]*"|\\.|\[[^]]*]|_.')
 _ODF = {name: f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office", "text")}
 
@@ -44,8 +45,10 @@ def _excel(path: Path) -> dict[str, Rows]:
 
     with _opened(path) as archive:
         # XlsxWriter saves 0 for a formula, and leaves this request for whoever opens the workbook.
-        is_uncalculated = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
-        has_formulas = any(b"f>" in archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+        parts = [archive.read(name) for name in archive.namelist() if name.endswith(".xml")]
+        is_uncalculated = any(b'fullCalcOnLoad="1"' in part for part in parts)
+        has_formulas = any(b"</f>" in part or b":f>" in part or b"<f " in part for part in parts)
+        del parts
 
     def sheets(values: bool) -> dict[str, Any]:
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
@@ -131,6 +134,8 @@ def worksheets(path: Path) -> dict[str, Rows]:
         except InputError:
             raise
         except Exception as error:  # each library has many kinds for a damaged file
+            if "encrypted" in str(error) or any(sign in path.read_bytes() for sign in _SIGNS_OF_A_PASSWORD):
+                raise InputError("it is protected by a password. Open it, and save a copy without one.") from None
             raise InputError(f"it cannot be opened as a workbook ({error}). Save it as a plain .xlsx or CSV.") from None
 
     def read(rows: Rows) -> Rows:

@@ -19,7 +19,8 @@ CAPTIONS = {
     "contrasts": "Differences in each parameter, taken as each row reads. Intervals allow for the number of pairs. "
     "'As rated only' means that a difference in how people use the scale could explain it.",
     "absolute_fit": "How near each model's expected ratings come to the item means. The ceiling is what sampling "
-    "error would leave to the true model, and p is the chance of so large a miss if the model is true.",
+    "error would leave to the true model, and p is the chance of so large an error if the model is true. The miss is "
+    "the error beyond what sampling and the ends of the scale explain.",
     "effects": "Each effect in the means, with its 95% interval, and as the top-scoring model predicts it. 'Given "
     "present' and 'given absent' are the states of the variables that should screen off.",
     "expected": "Item means on the 0-1 scale, and the mean rating that each model expects.",

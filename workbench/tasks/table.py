@@ -11,11 +11,11 @@ import pandas as pd
 from analysis.errors import InputError, check_name
 from analysis.models.induction import (
     COUNTS,
-    DIRECTIONS,
     GENERATIVE,
     MAX_CASES,
     PREVENTIVE,
     UNIFORM,
+    check_direction,
     checked_beta_priors,
     checked_counts,
     checked_structure_prior,
@@ -72,7 +72,7 @@ class TableTask(Task):
     def __init__(self, keys: TableKeys) -> None:
         self.question, self.direction = keys.question, keys.direction
         check_name("question", self.question or QUESTIONS[0], QUESTIONS)
-        check_name("direction", self.direction or GENERATIVE, DIRECTIONS)
+        check_direction(self.direction or GENERATIVE)
         self.beta_priors = checked_beta_priors(**{name: getattr(keys, name) for name in _BETA_PRIORS})
         self.structure_prior = _structure_prior(keys.structure_prior)
         self._table_sets: dict[str, TableSet] = {}
@@ -89,7 +89,7 @@ class TableTask(Task):
             raise InputError("give table = [n11, n10, n01, n00] and question, or add a [networks.NAME] section.")
         checked_counts(item.table)
         check_name("question", item.question or self.question or "", QUESTIONS)
-        check_name("direction", item.direction or GENERATIVE, DIRECTIONS)
+        check_direction(item.direction or GENERATIVE)
 
     def key(self, item: Item | None, cells: Mapping[str, str]) -> Key:
         def agreed(role: str, declared: Any, written: Any) -> Any:
@@ -109,7 +109,7 @@ class TableTask(Task):
         question = agreed("question", item.question or self.question, question)
         direction = agreed("direction", item.direction or self.direction, direction)
         check_name("question", question, QUESTIONS)
-        check_name("direction", direction or GENERATIVE, DIRECTIONS)
+        check_direction(direction or GENERATIVE)
         if not direction and n11 * n00 < n10 * n01:
             raise InputError(
                 f"in the table {n11}, {n10}, {n01}, {n00} the cause lowers the effect. If people judged a cause that "
