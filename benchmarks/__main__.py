@@ -25,7 +25,7 @@ from workbench.fitting.predictor import build_predictor
 from workbench.progress import one_thread
 
 ANALYSIS = [sys.executable, "-m", "analysis"]
-RELEASE = "83b152d"
+RELEASE = "c858fe0"
 
 
 def _by_evidence(queries: list[str]) -> list[str]:
@@ -113,16 +113,17 @@ def _released(folder: Path) -> Path:
     subprocess.run(["git", "archive", "--output", folder / "release.tar", RELEASE], cwd=ROOT, check=True)
     shutil.unpack_archive(folder / "release.tar", folder / "release")
     # Installed copies would have been compiled.
-    for package in (folder / "release" / "analysis", ROOT / "analysis", ROOT / "workbench"):
+    for package in (folder / "release", ROOT / "analysis", ROOT / "workbench"):
         compileall.compile_dir(package, quiet=1)
     return folder / "release"
 
 
 def release(folder: Path) -> None:
     studies = {
-        "the fork, free": (_fork(folder), 3),
-        "48 people, taught": (workloads.collider_study(folder, 48, False), 7),
-        "10,000 people, taught": (workloads.collider_study(folder, 10_000, False), 3),
+        "six conditions of 12 people, free": (workloads.six_conditions(folder), 2),
+        "the fork, free": (_fork(folder), 2),
+        "48 people, taught": (workloads.collider_study(folder, 48, False), 5),
+        "10,000 people, taught": (workloads.collider_study(folder, 10_000, False), 2),
         "48 people, 6 variables, free": (workloads.large_study(folder, 6), 1),
     }
     starts = {"ours": folder, "theirs": _released(folder)}
@@ -134,13 +135,11 @@ def release(folder: Path) -> None:
             runs[side].append(
                 command([*ANALYSIS, "fit", study, "--output", folder / f"{study.stem}-{side}{repeat}"], start)
             )
-        ours, theirs = (
-            pd.read_csv(folder / f"{study.stem}-{side}0/group_fits.csv").set_index("model")["rmse"] for side in starts
-        )
+        ours, theirs = (pd.read_csv(folder / f"{study.stem}-{side}0/group_fits.csv")["rmse"] for side in starts)
         compare(
             f"`fit` to report: {work}",
             min(runs["ours"]),
-            "Release 0.2.0",
+            "Release 0.3.0",
             min(runs["theirs"]),
             (ours - theirs).abs().max(),
             1e-4,
@@ -153,7 +152,7 @@ def rebuild(folder: Path) -> None:
     loop = f'for n in {shlex.quote(str(ROOT))}/notebooks/0*.ipynb; do {papermill} "$n" out.ipynb || exit 1; done'
     others = {
         "Shell loop of papermill": (command(["sh", "-c", loop], folder), "results/marchant"),
-        "Release 0.2.0": (
+        "Release 0.3.0": (
             command([*ANALYSIS, "rebuild", "--output", folder / "theirs"], _released(folder)),
             "theirs/figures",
         ),
@@ -174,6 +173,8 @@ def sizes(folder: Path) -> None:
     alone("`fit`: 48 people, six models, taught", call(partial(fit, data), 1))
     alone("A sample size, taught", call(Plan(DATA / "examples/network.toml").people_to_tell))
     alone("A sample size, free", call(Plan(workloads.collider_study(folder, 48, True)).people_to_tell))
+    plan = Plan(workloads.collider_study(folder, 48, False), rival="bayesian_mutation_sampler")
+    alone("An improved design, against the Bayesian sampler", call(plan.improved, 1e-9))
     large = workloads.collider_study(folder, 37_038, False)
     alone("Reading a million rows", call(partial(read_judgments, large)))
     pd.read_csv(large.with_suffix(".csv"), nrows=27_000).to_excel(book := folder / "book.xlsx", index=False)
@@ -186,7 +187,10 @@ def commands(folder: Path) -> None:
     alone("`--help`", command([*ANALYSIS, "--help"], folder, 5))
     alone("The planning notebook", command([*ANALYSIS, "rebuild", "plan", "--output", "plan"], folder))
     free = workloads.collider_study(folder, 1_000, True)
-    alone("The same, free", command([*ANALYSIS, "rebuild", "plan", "-p", "study_file", free], folder))
+    alone(
+        "The same, free, with no search",
+        command([*ANALYSIS, "rebuild", "plan", "-p", "study_file", free, "-p", "improve", "false"], folder),
+    )
     studies = {
         "1,000 people, taught": workloads.collider_study(folder, 1_000, False),
         "40 conditions of 24 people, taught": workloads.conditions_study(folder, 40),

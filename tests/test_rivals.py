@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from test_network import PAPER
 
-from analysis import InputError, Network
+from analysis import InputError, Network, Plan
 from benchmarks import peers, workloads
+from workbench.reading.study import study_from
 
 QUERIES = ["X1 | Y=1, X2=1", "X1 | Y=1", "X1 | Y=1, X2=0", "X1 | X2=1"]
 PLAIN, BAYESIAN = "mutation_sampler", "bayesian_mutation_sampler"
@@ -102,3 +103,11 @@ def test_the_bayesian_sampler_matches_a_count_of_every_path(length):
     expected = sum(chance * (hits + beta) / (visits + 2 * beta) for (_, visits, hits), chance in paths.items())
     ours = network.predict("A | B=1", model=BAYESIAN, chain_length=length, beta=beta).item()
     assert ours == pytest.approx(expected, abs=2e-9, rel=0)
+
+
+@pytest.mark.parametrize("graph", ["A -> B <- C", "A -> B -> C -| D"])
+def test_the_bayesian_samplers_sketch_is_right_to_three_decimals(graph):
+    study = study_from({"scale": [0, 1], "networks": {"n": {"graph": graph, **dict.fromkeys("cmb", "free")}}})
+    predictor = Plan(study, models=["bayesian_mutation_sampler"]).design.predictors["bayesian_mutation_sampler"]
+    values = predictor.spread(np.random.default_rng(0).uniform(-0.1, 1.1, (300, 5)))
+    assert 0 < np.abs(predictor.survey(values) - predictor(values)).max() < 1e-3

@@ -96,6 +96,8 @@ class Model:
         True if it is undefined for a few items. A fit that asks for it by name then drops those items.
     source
         Whom a methods paragraph cites for it, such as "Cheng, 1997".
+    sketch
+        For a costly model, a faster `predict` that is right to three decimals. Fits use it to survey many values.
 
     Examples
     --------
@@ -115,6 +117,7 @@ class Model:
     questions: Sequence[str] = ()
     has_gaps: bool = False
     source: str = ""
+    sketch: Callable[..., Array] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.isidentifier():

@@ -1,10 +1,12 @@
 """Two rivals in which the reasoner imagines a few cases. Both are computed exactly, not simulated."""
 
+from functools import partial
+
 import numpy as np
 
 from analysis.models.interface import Array, Model, Parameter
 from analysis.models.query_set import QuerySet
-from analysis.models.visit_counts import mean_over_chains, metropolis_chain
+from analysis.models.visit_counts import EXACT, ROUGH, Accuracy, mean_over_chains, metropolis_chain
 
 INITIAL_VISITS = 1e-10
 """Makes the answer .5 where a chain cannot reach the condition."""
@@ -29,12 +31,14 @@ def one_chains_answer(visits: Array, beta: Array) -> tuple[Array, Array]:
     return slope, np.where(visits > 0, beta * slope, 0.5)
 
 
-def bayesian_mutation_sampler(joint: Array, queries: QuerySet, chain_length: Array, beta: Array) -> Array:
+def bayesian_mutation_sampler(
+    joint: Array, queries: QuerySet, chain_length: Array, beta: Array, accuracy: Accuracy = EXACT
+) -> Array:
     """The mean of single chains' answers, each tempered by a prior (Kolvoort, Temme and van Maanen 2023).
 
     At beta = 0 this is not the plain sampler, which averages the counts over chains before it divides them.
     """
-    return mean_over_chains(one_chains_answer, joint, queries, chain_length, beta)
+    return mean_over_chains(one_chains_answer, joint, queries, chain_length, beta, accuracy)
 
 
 CHAIN_LENGTH = Parameter("chain_length", 2, 64, geometric=True)
@@ -48,5 +52,6 @@ BAYESIAN_MUTATION_SAMPLER = Model(
     [CHAIN_LENGTH, Parameter("beta", 0, 20, geometric=True)],
     max_variables=6,
     costly=True,
+    sketch=partial(bayesian_mutation_sampler, accuracy=ROUGH),
     source="Kolvoort, Temme & van Maanen, 2023",
 )

@@ -162,7 +162,7 @@ class Search:
         self._region_starts = np.cumsum(np.unique(region_of, return_counts=True)[1])[:-1]
         # Cosine spacing puts more points near the bounds, where predictions change fastest.
         self._points = predictor.spread((1 - np.cos(np.pi * positions)) / 2)
-        self._predictions = predictor.defined(self._points)
+        self._predictions = predictor.survey(self._points)
 
     def __call__(self, targets: Array, weights: Array | None = None) -> Solutions:
         """The best parameter values for each row of `targets`, in which NaN marks a missing answer."""

@@ -1,5 +1,6 @@
 """`fit`: from a study and its data to the verdict, its checks and the descriptive fits."""
 
+from collections import defaultdict
 from dataclasses import replace
 from os import PathLike
 
@@ -33,13 +34,21 @@ def _beside_means(data: Judgments, by_model: pd.DataFrame) -> pd.DataFrame:
     return means[[*data.items, *means.columns.drop(data.items.columns)]].join(by_model)
 
 
+def _individual_fits(conditions: dict[str, Judgments], design: Design) -> dict[str, Tables]:
+    """By condition and model, the fit to each person. One search for them all is much faster than one for each."""
+    ratings = pd.concat({name: data.ratings for name, data in conditions.items()})
+    condition = ratings.index.get_level_values(0)
+    models = progress("Fitting each person", design.predictors)
+    fits = {model: description.fit_rows(design.search(model), ratings.to_numpy()) for model in models}
+    return {name: {model: table[condition == name] for model, table in fits.items()} for name in conditions}
+
+
 def _participant_tables(
-    data: Judgments, design: Design, group: Tables, resamples: int, seed: int
+    data: Judgments, design: Design, group: Tables, fits: Tables, resamples: int, seed: int
 ) -> tuple[Tables, list[str]]:
     """The descriptions that need each person's ratings, and any notes on them."""
     task = data.study.task
     ratings = data.ratings.to_numpy()
-    fits = {model: description.fit_rows(design.search(model), ratings) for model in design.predictors}
     predictions = group["predictions"][list(design.predictors)]
     anova, notes = task.tests(data.items, ratings)
     tables = {
@@ -74,7 +83,7 @@ def _notes(data: Judgments, design: Design, judged: Judged, group_fits: pd.DataF
 
 
 def _fit_condition(
-    data: Judgments, design: Design, resamples: int, seed: int
+    data: Judgments, design: Design, individual_fits: Tables, resamples: int, seed: int
 ) -> tuple[Results, dict[str, BothReadings]]:
     """One condition's results, and its estimates for contrasts with other conditions."""
     estimates: dict[str, BothReadings] = {}
@@ -100,7 +109,7 @@ def _fit_condition(
     }
     notes = list(design.notes)
     if data.has_participants:
-        more_tables, more_notes = _participant_tables(data, design, tables, resamples, seed)
+        more_tables, more_notes = _participant_tables(data, design, tables, individual_fits, resamples, seed)
         tables |= more_tables
         notes += more_notes
     notes += _notes(data, design, judged, group_fits)
@@ -152,13 +161,23 @@ def fit(
     else:
         raise InputError("These judgments have already been read. To read other files, call fit(data.study, files).")
 
-    designs: dict[str, Design] = {}  # conditions that ask the same items share one
+    conditions = data.by_condition()
+    alike = defaultdict(list)  # conditions that ask the same items share a design
+    for name, part in conditions.items():
+        alike[part.items.to_csv()].append(name)
+    designs: dict[str, Design] = {}
+    individual_fits: dict[str, Tables] = {}
+    for names in alike.values():
+        design = Design(data.study, conditions[names[0]].items)
+        designs |= dict.fromkeys(names, design)
+        conditions |= {name: conditions[name].only(design.kept) for name in names}
+        if data.has_participants:
+            individual_fits |= _individual_fits({name: conditions[name] for name in names}, design)
     parts, estimates = {}, {}
-    for name, part in progress("Fitting conditions", data.by_condition().items()):
-        asked = part.items.to_csv()
-        if asked not in designs:
-            designs[asked] = Design(data.study, part.items)
-        parts[name], estimates[name] = _fit_condition(part.only(designs[asked].kept), designs[asked], resamples, seed)
+    for name, part in progress("Fitting conditions", conditions.items()):
+        parts[name], estimates[name] = _fit_condition(
+            part, designs[name], individual_fits.get(name, {}), resamples, seed
+        )
 
     fitted = replace(data, trials=pd.concat([part.data.trials for part in parts.values()]))
     results = Results.of_conditions(fitted, parts) if "condition" in data.study.columns else parts[""]

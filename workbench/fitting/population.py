@@ -37,6 +37,12 @@ def is_one_each(ratings: Array) -> bool:
     return bool(np.median((~np.isnan(ratings)).sum(axis=1)) == 1)
 
 
+def _terms(predictions: Array) -> Array:
+    """Rows of x², x and 1. Single precision is ample for values measured from the middle, and twice as fast."""
+    x = (predictions - 0.5).astype(np.float32)
+    return np.hstack([x**2, x, np.ones((len(x), 1), np.float32)])
+
+
 class Errors:
     """Normal errors about the predictions, with each person's own variance integrated out."""
 
@@ -47,17 +53,20 @@ class Errors:
         # Half of the variance about the item means is put down to real differences between people.
         self.variance = max(float(variance if self.is_one_each else variance / 2), LEAST_NOISE**2)
 
-    def log_likelihood(self, ratings: Array, predictions: Array) -> Array:
-        """People by rows of predictions, apart from a term that is the same for every model."""
-        # Single precision is ample for values measured from the middle, and twice as fast.
+    def log_likelihood(self, ratings: Array, of_predictions: Array) -> Array:
+        """People by rows of `_terms`, apart from a term that is the same for every model."""
         answered = (~np.isnan(ratings)).astype(np.float32)
         y = np.nan_to_num(ratings - 0.5).astype(np.float32)
-        x = (predictions - 0.5).astype(np.float32)
-        squared_error = np.hstack([answered, -2 * y]) @ np.hstack([x**2, x]).T + (y**2).sum(axis=1, keepdims=True)
+        # One product gives each squared error, since (y - x)² = x² - 2 y x + y². The rest is done in place.
+        of_people = np.hstack([answered, -2 * y, (y**2).sum(axis=1, keepdims=True)])
         if self.is_one_each:
-            return -squared_error / (2 * self.variance)
-        exponent = (answered.sum(axis=1, keepdims=True) + PRIOR_ANSWERS) / 2
-        return -exponent * np.log(1 + squared_error / (PRIOR_ANSWERS * self.variance))
+            return (of_people / (-2 * self.variance)) @ of_predictions.T
+        of_people /= PRIOR_ANSWERS * self.variance
+        of_people[:, -1] += 1
+        log_likelihood = of_people @ of_predictions.T
+        np.log(log_likelihood, out=log_likelihood)
+        log_likelihood *= -(answered.sum(axis=1, keepdims=True) + PRIOR_ANSWERS) / 2
+        return log_likelihood
 
 
 class People(NamedTuple):
@@ -73,12 +82,15 @@ def marginal_likelihoods(points: Points, errors: Errors, normal: Normal, ratings
     matters = weights > NEGLIGIBLE
     log_weights = np.log(weights[matters], dtype=np.float32)
     slopes = normal.gradient(points.powers[matters] - weights @ points.powers).astype(np.float32)
-    predictions = points.predictions[matters]
+    terms = _terms(points.predictions[matters])
     people = People(np.empty(len(ratings)), np.empty((len(ratings), slopes.shape[1])))
-    for part in batches(len(ratings), _FLOATS_AT_ONCE // len(predictions)):
-        joint = errors.log_likelihood(ratings[part], predictions) + log_weights
+    for part in batches(len(ratings), _FLOATS_AT_ONCE // len(terms)):
+        joint = errors.log_likelihood(ratings[part], terms)
+        joint += log_weights
         peak = joint.max(axis=1, keepdims=True)
-        posterior = np.exp(np.maximum(joint - peak, -60))  # the floor avoids slow, subnormal numbers
+        joint -= peak
+        np.maximum(joint, -60, out=joint)  # the floor avoids slow, subnormal numbers
+        posterior = np.exp(joint, out=joint)
         total = posterior.sum(axis=1, keepdims=True)
         people.log_likelihoods[part] = (peak + np.log(total))[:, 0]
         people.gradients[part] = posterior @ slopes / total
@@ -128,8 +140,8 @@ def _search(points: Points, errors: Errors, normal: Normal, ratings: Array) -> _
     log_likelihood = np.empty((len(ratings), 0))
     no_step = np.zeros(2 * len(normal.centre))
     for rounds_left in reversed(range(MAX_ROUNDS)):
-        new_predictions = points.predictions[log_likelihood.shape[1] :]
-        log_likelihood = np.hstack([log_likelihood, errors.log_likelihood(ratings, new_predictions)])
+        new_terms = _terms(points.predictions[log_likelihood.shape[1] :])
+        log_likelihood = np.hstack([log_likelihood, errors.log_likelihood(ratings, new_terms)])
         likelihood = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
         given = normal, points, likelihood
         found = minimize(_loss, no_step, given, jac=True, bounds=[(-1, 1)] * len(no_step), tol=1e-6)
@@ -150,18 +162,20 @@ def _information(people: People) -> Array:
 
 def _score_everyone(peak: _Peak, errors: Errors, ratings: Array) -> tuple[_Peak, People]:
     """Fisher scoring, from the peak of a sample of the people to that of them all."""
+    # The least gap between models grows with the sample, and so does what a score may leave to gain. The fit as rated
+    # also gives the estimates, so it goes further.
+    near = SMALL_GAIN * len(ratings) / SEARCH_PEOPLE
+    enough = near if peak.points.has_pull else SMALL_GAIN
     normal = peak.normal
     for steps_left in reversed(range(SCORING_STEPS)):
         people = marginal_likelihoods(peak.points, errors, normal, ratings)
         gradient = people.gradients.sum(axis=0) + _log_prior(normal)[1]
         step = np.linalg.solve(_information(people), gradient)
         gain = gradient @ step / 2
-        if gain < SMALL_GAIN or not steps_left:
+        if gain < enough or not steps_left:
             break
         normal = normal.moved(step / max(1, 2 * np.abs(step / _largest_step(normal)).max()))
-    # What is left to gain matters only beside the least gap between models, which grows with the sample.
-    is_near = gain < SMALL_GAIN * len(ratings) / SEARCH_PEOPLE
-    return _Peak(peak.points, normal, _information(people), bool(peak.converged and is_near)), people
+    return _Peak(peak.points, normal, _information(people), bool(peak.converged and gain < near)), people
 
 
 def _covariance(hessian: Array, people: People) -> Array:

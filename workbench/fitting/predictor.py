@@ -46,6 +46,8 @@ class Predictor:
     links: tuple[str, ...] = ()
     cost: int = 1
     """Fits try this many times fewer values, because each is slow to compute or large to keep."""
+    sketch: Callable[[Array], Array] | None = None
+    """A faster and rougher `predict`."""
 
     def __call__(self, values: Array) -> Array:
         return self.predict(values)
@@ -71,9 +73,9 @@ class Predictor:
             values[:, column] = parameter.spread(positions[:, column].clip(0, 1))
         return values.clip(self.low, self.high)
 
-    def defined(self, values: Array) -> Array:
-        """Predictions that a fit will rely on everywhere, so none may be NaN."""
-        predictions = self(values)
+    def survey(self, values: Array) -> Array:
+        """Predictions at many values. They may be rough, but a fit relies on them everywhere, so none may be NaN."""
+        predictions = (self.sketch or self.predict)(values)
         for row in values[np.isnan(predictions).any(axis=1)]:
             where = ", ".join(f"{name} = {value:.3g}" for name, value in zip(self.names, row, strict=True))
             raise InputError(f"{self.model.name} predicts NaN at {where}. Narrow its parameters' ranges.")
@@ -175,10 +177,18 @@ def _economical(predictor: Predictor, study: Study, items: pd.DataFrame) -> Pred
     answers = predictor(_test_values(predictor)).round(10)
     likeness = np.column_stack([study.task.same_question(items), answers.T])
     _, distinct, position = np.unique(likeness, axis=0, return_index=True, return_inverse=True)
-    binding = study.task.bind(items.iloc[distinct], predictor.model)
-    predict = _prediction_function(binding, len(distinct), predictor.fixed, predictor.free)
-    cost = 4 if predictor.states <= 16 else 8
-    return replace(predictor, predict=lambda values: predict(values)[:, position.ravel()], cost=cost)
+
+    def by_distinct_items(model: Model) -> Callable[[Array], Array]:
+        binding = study.task.bind(items.iloc[distinct], model)
+        predict = _prediction_function(binding, len(distinct), predictor.fixed, predictor.free)
+        return lambda values: predict(values)[:, position.ravel()]
+
+    model = predictor.model
+    sketch = by_distinct_items(replace(model, predict=model.sketch)) if model.sketch else None
+    # A model that was made from another by replacing its function still carries that one's sketch.
+    if sketch and not np.allclose(sketch(_test_values(predictor)), answers, rtol=0, atol=1e-3):
+        sketch = None
+    return replace(predictor, predict=by_distinct_items(model), sketch=sketch, cost=4 if predictor.states <= 16 else 8)
 
 
 def build_predictor(study: Study, items: pd.DataFrame, model: Model) -> Predictor:
@@ -200,6 +210,7 @@ def with_pull(predictor: Predictor) -> Predictor:
     return replace(
         predictor,
         predict=lambda values: pulled(predictor(values[:, :-1]), values[:, -1:]),
+        sketch=lambda values: pulled(predictor.survey(values[:, :-1]), values[:, -1:]),
         free=[*predictor.free, Parameter(PULL)],
         low=np.append(predictor.low, 0),
         high=np.append(predictor.high, 1),

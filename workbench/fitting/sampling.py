@@ -83,7 +83,7 @@ def _positions(predictor: Predictor, population: Normal, number: int) -> Array:
 def draw_round(predictor: Predictor, population: Normal, number: int) -> Round:
     positions = _positions(predictor, population, number)
     values = predictor.spread(positions[:, : len(predictor.free)])
-    return Round(population, positions, predictor.defined(values))
+    return Round(population, positions, predictor.survey(values))
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,10 @@ class Points:
         peak = log_densities.max(axis=0)
         log_sampled = peak + np.log(np.exp(np.maximum(log_densities - peak, -60)).sum(axis=0))
         return cls(predictor, rounds, positions, powers, predictions, log_sampled)
+
+    @property
+    def has_pull(self) -> bool:
+        return self.positions.shape[1] > len(self.predictor.free)
 
     def with_round(self, population: Normal) -> "Points":
         """With more points, drawn from this population."""
