@@ -23,6 +23,8 @@ SMALL_GAIN, MAX_ROUNDS = 0.3, 30
 """Rounds stop when one adds less than this to the log likelihood, or than the noise of fewer points."""
 SEARCH_PEOPLE, SCORING_STEPS = 600, 5
 """Rounds use at most this many people, so memory stays flat. Steps of Fisher scoring then bring in the rest."""
+MANY_PEOPLE = 300
+"""From here on, a peak is found more exactly. Sample sizes are planned from such fits, and magnify their errors."""
 NEGLIGIBLE = 1e-12
 """A point that stands for less of the population than this is left out of the final sums."""
 MOST_ON_BOUND = 0.9
@@ -139,12 +141,13 @@ def _search(points: Points, errors: Errors, normal: Normal, ratings: Array) -> _
     """Climb in rounds. Each draws new points where the last one ended."""
     log_likelihood = np.empty((len(ratings), 0))
     no_step = np.zeros(2 * len(normal.centre))
+    tolerance = 1e-6 if len(ratings) < MANY_PEOPLE else 1e-11
     for rounds_left in reversed(range(MAX_ROUNDS)):
         new_terms = _terms(points.predictions[log_likelihood.shape[1] :])
         log_likelihood = np.hstack([log_likelihood, errors.log_likelihood(ratings, new_terms)])
         likelihood = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
         given = normal, points, likelihood
-        found = minimize(_loss, no_step, given, jac=True, bounds=[(-1, 1)] * len(no_step), tol=1e-6)
+        found = minimize(_loss, no_step, given, jac=True, bounds=[(-1, 1)] * len(no_step), tol=tolerance)
         gain = _loss(no_step, *given)[0] - found.fun
         normal = normal.moved(_largest_step(normal) * found.x)
         converged = bool(gain < SMALL_GAIN * points.predictor.cost)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from analysis.models.interface import Array
 from workbench.fitting.bends import Readings, read_twice, second_estimates
@@ -24,6 +25,8 @@ MOST_BATCHES, PRECISION = 6, 0.02
 """Scoring stops once the mean gap is known to this share of itself. A sample size is then known to twice that."""
 EXPERIMENTS, MOST_PEOPLE = 4_000, 2_000
 _CERTAIN = 0.9995
+_HAIR = 0.05
+"""In log likelihood. An experiment this near to the line counts in part, so that rounding cannot make power jump."""
 
 
 class Power(NamedTuple):
@@ -128,7 +131,8 @@ def to_tell(simulator: Simulator, true_model: str, rival: str, wanted: float, rn
         margins = np.repeat(second_margin(size, len(design.labels), second_fits), 1 + second_fits)
         margins[0] = gap_margin(size, len(design.labels))
         needed = margins * np.take_along_axis(se, best, axis=2)[..., 0]
-        return (gap > np.maximum(needed, least_gap(size * simulator.items_each))).all(axis=1)
+        surplus = gap - np.maximum(needed, least_gap(size * simulator.items_each))
+        return expit(surplus.min(axis=1) / _HAIR)
 
     found = _power(leads, is_worse, wanted, rng)
     labels = [design.labels[model] for model in models]
