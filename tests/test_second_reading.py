@@ -171,3 +171,8 @@ def test_trust_means_nothing_where_there_are_no_links():
     assert results.contrasts.query("parameter == 'p_h'")["verdict"].item() == "no verdict"
     assert results.comparison.query("model == 'uncertainty'")["collapsed_into"].tolist() == ["normative"] * 2
     assert "cannot be compared; it means nothing in condition unlinked, where m is near 0" in summary(results)
+
+
+def test_the_curve_does_not_magnify_rounding_errors():
+    means = np.linspace(0.2, 0.8, 12)
+    assert rising_cubic(0.5 + 1e-15 * np.arange(12), means, np.ones(12)) == pytest.approx(np.full(12, 0.5))

@@ -19,8 +19,14 @@ _ROUNDING = 1e-4
 _EFFORT = Effort(tolerance=1e-7, patience=3)
 
 
+def _span(predictions: Array) -> float:
+    """Their range. Predictions that differ only by rounding are all alike, and no curve may magnify that."""
+    span = float(np.ptp(predictions))
+    return span if span > 1e-7 else np.inf
+
+
 def _from_0_to_1(predictions: Array) -> Array:
-    return (predictions - predictions.min()) / max(np.ptp(predictions), 1e-9)
+    return (predictions - predictions.min()) / _span(predictions)
 
 
 def rising_cubic(predictions: Array, means: Array, weights: Array) -> Array:
@@ -80,7 +86,7 @@ def _bend_terms(predictions: Array, fitted: Array, is_cubic: bool) -> tuple[Arra
     x = _from_0_to_1(predictions)
     terms = np.vander(x, 4)
     cubic = np.linalg.lstsq(terms, fitted, rcond=1e-8)[0]
-    return terms, np.polyval(np.polyder(cubic), x) / max(np.ptp(predictions), 1e-9)
+    return terms, np.polyval(np.polyder(cubic), x) / _span(predictions)
 
 
 def second_estimates(design: Design, model: str, ratings: pd.DataFrame) -> tuple[Estimates, bool]:
