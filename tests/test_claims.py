@@ -139,3 +139,10 @@ def test_the_floors_under_f_are_below_what_any_ratings_give():
     worst = two_way_anova(cells, ratings).set_index("term")["F"]["P(e+|c+)"]
     assert floor <= worst < 1.05 * floor
     assert ledger["rule"].str.contains("significant whatever").sum() == 4 and ledger["status"].eq("bounded").sum() == 10
+
+
+def test_the_fitting_notebook_never_uses_the_examples_study_file_for_other_data(tmp_path):
+    command = [sys.executable, "-m", "analysis", "rebuild", "fit_your", "-p", "files", "[mine.csv]"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 1 and "files needs study_file" in done.stderr
+    assert [folder.name for folder in (tmp_path / "results").iterdir()] == ["failed"]

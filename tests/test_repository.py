@@ -73,14 +73,18 @@ def test_the_readme_quotes_the_committed_results():
     phrases = [
         f"trust of {ours['Pr(H)']:.2f}",
         f"{ours['RMSE, normative']:.4f} to {ours['RMSE, uncertainty']:.4f}",
-        f"{claims['status'].eq('needs raw data').sum()} claims need raw data",
+        *(f"and {pd.read_csv(file)['people'].max()} people tell" for file in FIGURES.glob("*/tie_breaker.csv")),
         *(interval(*row[["behind", "low", "high"]]) for row in (networks.iloc[0], *tables.iloc[[0, 2, 3]].iloc)),
     ]
     assert [phrase for phrase in phrases if phrase not in readme] == []
     verdicts = pd.read_csv(FIGURES / "04_network_contest/network_scores.csv").query("verdict != 'no verdict'")
     leaders = verdicts[verdicts["model"].isin(["uncertainty", "shrinkage", "bayesian_mutation_sampler"])]
     assert verdicts["data"].nunique() == 5 and set(leaders["verdict"]) <= {"best", "tied"}
-    assert "differs" not in set(claims["status"])
+    assert "best" not in set(verdicts.query("model == 'uncertainty'")["verdict"])
+    assert "differs" not in set(claims["status"]) and claims["status"].eq("needs raw data").sum() == 1
+    strength = pd.read_csv(FIGURES / "05_table_contest/table_scores.csv").query("data.str.startswith('Buehner')")
+    assert strength.set_index("model")["verdict"]["three_structures"] == "worse"
+    assert "(c = 0.1, m = 0.9, b = 0.2)" in (FIGURES / "captions.json").read_text()
 
 
 def test_analysis_needs_the_workbench_only_for_raw_data():
@@ -122,3 +126,8 @@ def test_the_three_lists_of_dependencies_agree():
 def test_the_models_and_fits_load_no_plotting_or_papermill():
     code = "import sys; from analysis import Network, fit; print({'matplotlib', 'papermill'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_notebooks_import_only_from_analysis():
+    sources = [cell.source for path in NOTEBOOKS.glob("0*.ipynb") for cell in nbformat.read(path, 4).cells]
+    assert [source for source in sources if re.search(r"(from|import) workbench", source)] == []
