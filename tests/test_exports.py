@@ -269,6 +269,7 @@ def test_a_mistyped_selection_or_misplaced_files_are_named():
         ("participant,mail,query,rating\n1,ann@lab,Y,60\n2,bo@lab,Y,50", '[require]\nmail = "x"'),
         ("participant,Q1,Q2\n1,80,20\n2,60,40\n3,50,10\n4,90,50\nann@lab,70,30", WIDE),
         ("ann@lab,Y,60\nbo@lab,Y,50", ""),
+        ('// saved\n[{"participant":"ann@lab","query":"Y","rating":60}]', ""),
     ],
 )
 def test_no_error_names_a_participant(read, content, keys):

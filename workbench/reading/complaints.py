@@ -47,6 +47,8 @@ def complaint(finder: LayoutFinder, rows: list[list[str]]) -> str:
     if not closest:
         return EMPTY
     present = set(map(fold, closest))
+    if not present & expected and closest[0].startswith(('{"', "[{")):
+        return "it holds JSON, but with other text before it. Delete that text."
     if not present & expected and any(number(cell) is not None for cell in closest):
         return f"it seems to have no header row, and needs one. {WAY_OUT}"  # its cells may be ids, and are not shown
     wanted = [*finder.declared.values(), *_usual_columns(finder, present)]

@@ -28,7 +28,7 @@ from workbench.paths import checked_path
 from workbench.reading.toml_text import BACKSLASH, read_toml
 from workbench.tasks.network import NetworkTask
 from workbench.tasks.table import TableKeys, TableTask
-from workbench.tasks.task import Item, NetworkSection, Section, Task, setting
+from workbench.tasks.task import Item, NetworkSection, Section, Task, Word, setting
 from workbench.text import MISSING, cell_text, fold, number
 
 FORMAT = 1
@@ -91,7 +91,7 @@ class Study(TableKeys):
 
     format: int = FORMAT
     title: str = "Study"
-    source: str | None = None
+    source: Word | None = None
     credit: str = ""
     files: Texts = []
     scale: tuple[FiniteFloat, FiniteFloat]

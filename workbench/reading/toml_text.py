@@ -27,7 +27,7 @@ _ADVICE = {
 
 def read_toml(file: Path) -> dict[str, Any]:
     """The keys of a study file."""
-    text = read_text(file)
+    text = re.sub(r"\r\n?", "\n", read_text(file))
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -38,7 +38,7 @@ def read_toml(file: Path) -> dict[str, Any]:
         )
     lines = text.rstrip().split("\n")
     number = min(int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(lines), len(lines))
-    line = lines[number - 1].strip("\r")
+    line = lines[number - 1]
     advice = next((advice for pattern, advice in _ADVICE.items() if re.search(pattern, line.partition(" #")[0])), "")
     if "twice" in problem or "overwrite" in problem:
         advice = "This is given twice. Keep one, or merge the two."
