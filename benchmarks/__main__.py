@@ -19,7 +19,7 @@ import pandas as pd
 from analysis import DATA, ROOT, Network, Plan, fit, read_judgments, structure_induction
 from analysis.models.network_models import UNCERTAINTY
 from benchmarks import peers, workloads
-from benchmarks.timing import Measured, alone, call, command, compare, print_header
+from benchmarks.timing import Measured, alone, call, command, compare, once, print_header
 from workbench.fitting.population import fit_population
 from workbench.fitting.predictor import build_predictor
 from workbench.progress import one_thread
@@ -104,7 +104,7 @@ def population(folder: Path) -> None:
     def one_model() -> np.ndarray:
         return fit_population(build_predictor(data.study, data.items, UNCERTAINTY), data.ratings.to_numpy()).mean
 
-    ours, theirs = call(one_model), call(pymc_peer.compiled(data), 1e-9)
+    ours, theirs = call(one_model), once(pymc_peer.compiled(data))
     compare("One population fit of 48 people", ours, "PyMC with nutpie", theirs, _gap(ours, theirs), 0.03)
 
 
@@ -121,6 +121,7 @@ def _released(folder: Path) -> Path:
 def release(folder: Path) -> None:
     studies = {
         "six conditions of 12 people, free": (workloads.six_conditions(folder), 2),
+        "40 conditions of 24 people, taught": (workloads.conditions_study(folder, 40), 1),
         "the fork, free": (_fork(folder), 2),
         "48 people, taught": (workloads.collider_study(folder, 48, False), 5),
         "10,000 people, taught": (workloads.collider_study(folder, 10_000, False), 2),
@@ -168,13 +169,13 @@ def sizes(folder: Path) -> None:
         each = call(partial(structure_induction, counts, direction=direction)).per(1000)
         alone(f"Each of 1,000 {direction} tables of {cases:,} cases", each)
     million = workloads.distinct_tables(10**6, 40)
-    alone("A million tables", call(lambda: structure_induction(million), 1e-9))
+    alone("A million tables", once(lambda: structure_induction(million)))
     data = read_judgments(workloads.collider_study(folder, 48, False))
     alone("`fit`: 48 people, six models, taught", call(partial(fit, data), 1))
-    alone("A sample size, taught", call(Plan(DATA / "examples/network.toml").people_to_tell))
-    alone("A sample size, free", call(Plan(workloads.collider_study(folder, 48, True)).people_to_tell))
+    alone("A sample size, taught", call(lambda: Plan(DATA / "examples/network.toml").people_to_tell()))
+    alone("A sample size, free", once(Plan(workloads.collider_study(folder, 48, True)).people_to_tell))
     plan = Plan(workloads.collider_study(folder, 48, False), rival="bayesian_mutation_sampler")
-    alone("An improved design, against the Bayesian sampler", call(plan.improved, 1e-9))
+    alone("An improved design, against the Bayesian sampler", once(plan.improved))
     large = workloads.collider_study(folder, 37_038, False)
     alone("Reading a million rows", call(partial(read_judgments, large)))
     pd.read_csv(large.with_suffix(".csv"), nrows=27_000).to_excel(book := folder / "book.xlsx", index=False)
@@ -193,7 +194,6 @@ def commands(folder: Path) -> None:
     )
     studies = {
         "1,000 people, taught": workloads.collider_study(folder, 1_000, False),
-        "40 conditions of 24 people, taught": workloads.conditions_study(folder, 40),
         "1,000 people, free": free,
         **{f"48 people, {n} variables, free": workloads.large_study(folder, n) for n in (4, 10)},
     }

@@ -15,7 +15,7 @@ from analysis.models.network_models import SHRINKAGE, shrinkage
 from benchmarks import subjects
 from workbench.fitting.bends import second_estimates
 from workbench.fitting.checks import absolute_fit, misses
-from workbench.fitting.contrasts import BothReadings, parameter_contrast, rating_contrasts
+from workbench.fitting.contrasts import BothReadings, parameter_contrasts, rating_contrasts
 from workbench.fitting.means import judge_means
 from workbench.fitting.people import for_contrasts, population_table, read_all
 from workbench.fitting.population import fit_population
@@ -120,7 +120,7 @@ def contrast(name: str, people: int, way: str, change: float, run: int) -> str:
     rng = rng_for("contrast", name, people, way, change, run)
     _, first = _p_h(name, people, "slider", 0.6, rng)
     _, second = _p_h(name, people, way, 0.6 + change, rng)
-    return parameter_contrast(first, second, pairs=1)["verdict"]["p_h"]
+    return parameter_contrasts({"a": {"": first}, "b": {"": second}})["verdict"].item()
 
 
 def sparse_yes_or_no(run: int) -> str:

@@ -1,5 +1,6 @@
 """Measuring and printing."""
 
+import math
 import subprocess
 import tempfile
 import time
@@ -35,6 +36,13 @@ def call(function: Callable[[], Any], budget: float = 2.0) -> Measured:
     return Measured(min(times), peak / 1e6, result)
 
 
+def once(function: Callable[[], Any]) -> Measured:
+    """One call, and no figure for memory: tracing it slows compiled threads many times over."""
+    start = time.perf_counter()
+    result = function()
+    return Measured(time.perf_counter() - start, float("nan"), result)
+
+
 def command(arguments: Sequence[str | Path], folder: Path, repeats: int = 1) -> Measured:
     """The fastest wall time of a command, and the peak resident memory of all its processes together."""
     times, peak = [], 0
@@ -58,8 +66,8 @@ def _time(measured: Measured) -> str:
     unit, scale = next(
         pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if measured.seconds >= pair[1]
     )
-    memory = f"{measured.megabytes:.0f}" if measured.megabytes >= 1 else "<1"
-    return f"{measured.seconds / (scale or 1e-9):.3g} {unit}, {memory} MB"
+    memory = f", {measured.megabytes:.0f} MB" if measured.megabytes >= 1 else ", <1 MB"
+    return f"{measured.seconds / (scale or 1e-9):.3g} {unit}{'' if math.isnan(measured.megabytes) else memory}"
 
 
 def print_row(*cells: str) -> None:

@@ -14,7 +14,7 @@ from benchmarks import experiments
 from workbench.fitting import least_squares, population
 from workbench.fitting.bends import rising_cubic
 from workbench.fitting.checks import sign_flip_p
-from workbench.fitting.contrasts import BothReadings, parameter_contrast, parameter_contrasts
+from workbench.fitting.contrasts import BothReadings, parameter_contrasts
 from workbench.fitting.influence import Estimates
 
 P_H = np.random.default_rng(0).normal(0.6, 0.1, 60)
@@ -118,7 +118,7 @@ def estimates(value, se, first_id):
 def test_a_parameter_differs_only_if_both_readings_agree(second, expected):
     zero = estimates(0, 0.03, 0)
     other = BothReadings(estimates(0.3, 0.04, 30), estimates(second, 0.04, 30))
-    assert parameter_contrast(BothReadings(zero, zero), other, 1)["verdict"].item() == expected
+    assert parameter_contrasts({"a": {"m": BothReadings(zero, zero)}, "b": {"m": other}})["verdict"].item() == expected
 
 
 def test_contrasts_of_parameters_allow_for_the_number_of_pairs():

@@ -25,41 +25,48 @@ class BothReadings(NamedTuple):
     second: Estimates
 
 
-def _interval(first: Estimates, second: Estimates, tests: int) -> pd.DataFrame:
-    """Each quantity's `difference`, with `low` and `high` that allow for so many tests."""
+class Interval(NamedTuple):
+    difference: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+    @property
+    def side(self) -> int:
+        """1 if it is above 0, -1 if it is below, and otherwise 0."""
+        return int(self.low > 0) - int(self.high < 0)
+
+
+def _intervals(first: Estimates, second: Estimates, tests: int) -> dict[str, Interval]:
+    """For each quantity, the second's minus the first's, with an interval that allows for so many tests."""
     found = difference(first, second)
-    margin = t_critical(min(len(first.people), len(second.people)), tests) * found["se"]
-    return pd.DataFrame({"difference": found["gap"], "low": found["gap"] - margin, "high": found["gap"] + margin})
+    margins = t_critical(min(len(first.people), len(second.people)), tests) * found.se
+    rows = zip(found.names, found.gap, margins, strict=True)
+    return {name: Interval(gap, gap - margin, gap + margin) for name, gap, margin in rows}
 
 
-def _side(interval: pd.DataFrame) -> pd.Series:
-    """1 where the interval is above 0, -1 where it is below, and otherwise 0."""
-    return (interval["low"] > 0).astype(int) - (interval["high"] < 0).astype(int)
-
-
-def parameter_contrast(first: BothReadings, second: BothReadings, pairs: int) -> pd.DataFrame:
-    """By parameter: it `differs` if both readings exclude 0 on the same side."""
-    as_rated = _interval(first.as_rated, second.as_rated, pairs)
-    bent = _interval(first.second, second.second, pairs).reindex(as_rated.index)
-    verdict = pd.Series(NO_EVIDENCE, as_rated.index)
-    verdict[_side(as_rated) != 0] = AS_RATED_ONLY
-    verdict[_side(as_rated) * _side(bent) == 1] = DIFFERS
-    verdict[as_rated["low"].isna()] = NO_VERDICT
-    paired = first.as_rated.people.isin(second.as_rated.people).sum()
-    return as_rated.join(bent.add_suffix("_pulled")).assign(verdict=verdict, paired=paired)
+def _verdict(as_rated: Interval, second: Interval) -> str:
+    """A parameter `differs` if both readings exclude 0 on the same side."""
+    if np.isnan(as_rated.low):
+        return NO_VERDICT
+    if not as_rated.side:
+        return NO_EVIDENCE
+    return DIFFERS if second.side == as_rated.side else AS_RATED_ONLY
 
 
 def parameter_contrasts(conditions: Mapping[str, Mapping[str, BothReadings]]) -> pd.DataFrame:
     """From each condition's estimates by model: a row for each pair of conditions, model and parameter."""
-    tables = []
+    pairs = comb(len(conditions), 2)
+    rows = []
     for first, second in combinations(conditions, 2):
-        for model, estimates in conditions[first].items():
-            if model in conditions[second] and len(estimates.as_rated.values):
-                table = parameter_contrast(estimates, conditions[second][model], comb(len(conditions), 2))
-                tables.append(table.assign(model=model, parameter=table.index, first=first, second=second))
-    if not tables:
-        return pd.DataFrame(columns=_PARAMETER_COLUMNS)
-    return pd.concat(tables, ignore_index=True)[_PARAMETER_COLUMNS]
+        for model in filter(conditions[second].get, conditions[first]):
+            in_first = conditions[first][model]
+            in_second = conditions[second][model]
+            paired = np.sum(in_first.as_rated.people.get_indexer(in_second.as_rated.people) >= 0)
+            second_reading = _intervals(in_first.second, in_second.second, pairs)
+            for name, as_rated in _intervals(in_first.as_rated, in_second.as_rated, pairs).items():
+                bent = second_reading.get(name, Interval())
+                rows.append([model, name, first, second, *as_rated, _verdict(as_rated, bent), *bent, paired])
+    return pd.DataFrame(rows, columns=_PARAMETER_COLUMNS)
 
 
 def _average(estimates: Estimates, items: pd.Index) -> Estimates:
@@ -79,12 +86,12 @@ def rating_contrasts(conditions: Mapping[str, Judgments]) -> pd.DataFrame:
     rows = []
     for first, second in combinations(conditions, 2):
         by_item = difference(means[first], means[second])
-        items = by_item.index
+        items = by_item.names
         if items.empty:
             continue
-        fewest = np.minimum(answers[first][items], answers[second][items]).clip(2)
-        differing = (by_item["gap"].abs() > t_critical(fewest, tests * len(items)) * by_item["se"]).sum()
-        average = _interval(_average(means[first], items), _average(means[second], items), tests)
-        verdict = DIFFERS if _side(average).item() or differing else NO_EVIDENCE
-        rows.append([first, second, *average.iloc[0], verdict, len(items), differing])
+        fewest = np.minimum(answers[first][items].to_numpy(), answers[second][items].to_numpy()).clip(2)
+        differing = np.sum(np.abs(by_item.gap) > t_critical(fewest, tests * len(items)) * by_item.se)
+        (average,) = _intervals(_average(means[first], items), _average(means[second], items), tests).values()
+        verdict = DIFFERS if average.side or differing else NO_EVIDENCE
+        rows.append([first, second, *average, verdict, len(items), differing])
     return pd.DataFrame(rows, columns=_RATING_COLUMNS)

@@ -75,12 +75,14 @@ def _structure_folds(search: Search, means: Array, structures: pd.Series | None)
     return float(scores.rmse(means, unseen)), table
 
 
-def fit_group(design: Design, means: Array) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Each model's fit to the means; a column of its predictions; and its fits without each structure."""
+def fit_group(
+    design: Design, means: Array, solutions: dict[str, Solutions]
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """From each model's solution for the means: a row about that fit; its predictions; and its structure folds."""
     structures = design.study.task.structures(design.items)
     fits, predictions, folds = [], {}, []
     for model, predictor in design.predictors.items():
-        found = design.search(model)(means[None])
+        found = solutions[model]
         predictions[model] = predictor(found.values)[0]
         row = _described(predictor, found, means[None])
         if held_out := _structure_folds(design.search(model), means, structures):

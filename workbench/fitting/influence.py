@@ -63,13 +63,23 @@ def item_estimates(ratings: pd.DataFrame) -> Estimates:
     return Estimates(ratings.mean(), ratings.index, influence, shortfall / people)
 
 
-def difference(first: Estimates, second: Estimates) -> pd.DataFrame:
-    """For each quantity that both estimate: the `gap`, which is the second's minus the first's, and its `se`."""
-    shared = first.values.index.intersection(second.values.index)
-    first = first.only(shared)
-    second = second.only(shared)
+class Difference(NamedTuple):
+    """The second group's estimates minus the first's, for the quantities that both have."""
+
+    names: pd.Index
+    gap: Array
+    se: Array
+
+
+def difference(first: Estimates, second: Estimates) -> Difference:
+    """People who are in both groups count as pairs."""
+    if not first.values.index.equals(second.values.index):
+        shared = first.values.index.intersection(second.values.index)
+        first = first.only(shared)
+        second = second.only(shared)
     row_in_first = first.people.get_indexer(second.people)
     in_both = row_in_first >= 0
     covariance = (first.influence[row_in_first[in_both]] * second.influence[in_both]).sum(axis=0)
     variance = first.se**2 + second.se**2 - 2 * covariance
-    return pd.DataFrame({"gap": second.values - first.values, "se": np.sqrt(variance.clip(1e-18))})
+    gap = second.values.to_numpy() - first.values.to_numpy()
+    return Difference(first.values.index, gap, np.sqrt(variance.clip(1e-18)))

@@ -164,12 +164,13 @@ class Search:
         self._points = predictor.spread((1 - np.cos(np.pi * positions)) / 2)
         self._predictions = predictor.survey(self._points)
 
-    def __call__(self, targets: Array, weights: Array | None = None) -> Solutions:
+    def __call__(self, targets: Array, weights: Array | None = None, thorough: bool = False) -> Solutions:
         """The best parameter values for each row of `targets`, in which NaN marks a missing answer."""
         predictor = self.predictor
         count = len(predictor.free)
         weights = np.ones(predictor.size) if weights is None else weights
-        plan = _QUICK if len(targets) > 1 and (count <= 2 or self._is_slow) else _THOROUGH
+        may_hurry = len(targets) > 1 and not thorough
+        plan = _QUICK if may_hurry and (count <= 2 or self._is_slow) else _THOROUGH
         tries = int(np.ceil(plan.starts * max(1, count // 3) * min(1, 2 / predictor.cost)))
         values = np.empty((len(targets), count))
         converged = np.ones(len(targets), bool)

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from dataclasses import replace
 from os import PathLike
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, check_whole
 from workbench.fitting import checks, description
 from workbench.fitting.contrasts import BothReadings, parameter_contrasts, rating_contrasts
 from workbench.fitting.design import FEWEST_QUESTIONS, Design
+from workbench.fitting.least_squares import Solutions
 from workbench.fitting.means import Judged, judge_means
 from workbench.fitting.parameters import parameter_table
 from workbench.fitting.people import judge_group
@@ -34,13 +37,28 @@ def _beside_means(data: Judgments, by_model: pd.DataFrame) -> pd.DataFrame:
     return means[[*data.items, *means.columns.drop(data.items.columns)]].join(by_model)
 
 
-def _individual_fits(conditions: dict[str, Judgments], design: Design) -> dict[str, Tables]:
-    """By condition and model, the fit to each person. One search for them all is much faster than one for each."""
-    ratings = pd.concat({name: data.ratings for name, data in conditions.items()})
-    condition = ratings.index.get_level_values(0)
-    models = progress("Fitting each person", design.predictors)
-    fits = {model: description.fit_rows(design.search(model), ratings.to_numpy()) for model in models}
-    return {name: {model: table[condition == name] for model, table in fits.items()} for name in conditions}
+class _Searched(NamedTuple):
+    """One condition's least-squares fits, by model."""
+
+    group: dict[str, Solutions]
+    people: Tables
+
+
+def _search_together(conditions: dict[str, Judgments], design: Design) -> dict[str, _Searched]:
+    """The least-squares fits of conditions that share a design. One search for all is much faster than one for each."""
+    searched = {name: _Searched({}, {}) for name in conditions}
+    means = np.array([data.means["mean"] for data in conditions.values()])
+    ratings = {name: data.ratings for name, data in conditions.items() if data.has_participants}
+    everyone = pd.concat(ratings, names=["condition"]) if ratings else None
+    for model in progress("Least squares", design.predictors):
+        values, converged = design.search(model)(means, thorough=True)
+        for row, name in enumerate(conditions):
+            searched[name].group[model] = Solutions(values[[row]], converged[[row]])
+        if everyone is not None:
+            fits = description.fit_rows(design.search(model), everyone.to_numpy())
+            for name, rows in everyone.groupby(level="condition").indices.items():
+                searched[name].people[model] = fits.iloc[rows]
+    return searched
 
 
 def _participant_tables(
@@ -83,7 +101,7 @@ def _notes(data: Judgments, design: Design, judged: Judged, group_fits: pd.DataF
 
 
 def _fit_condition(
-    data: Judgments, design: Design, individual_fits: Tables, resamples: int, seed: int
+    data: Judgments, design: Design, searched: _Searched, resamples: int, seed: int
 ) -> tuple[Results, dict[str, BothReadings]]:
     """One condition's results, and its estimates for contrasts with other conditions."""
     estimates: dict[str, BothReadings] = {}
@@ -92,7 +110,9 @@ def _fit_condition(
     else:
         judged = judge_means(design, data.means, data.resolved)
     ranked = judged.comparison["model"].tolist()
-    group_fits, predictions, structure_folds = description.fit_group(design, data.means["mean"].to_numpy())
+    group_fits, predictions, structure_folds = description.fit_group(
+        design, data.means["mean"].to_numpy(), searched.group
+    )
     tables = {
         "parameters": parameter_table(data.study, [predictor.model for predictor in design.predictors.values()]),
         "comparison": judged.comparison.assign(
@@ -109,7 +129,7 @@ def _fit_condition(
     }
     notes = list(design.notes)
     if data.has_participants:
-        more_tables, more_notes = _participant_tables(data, design, tables, individual_fits, resamples, seed)
+        more_tables, more_notes = _participant_tables(data, design, tables, searched.people, resamples, seed)
         tables |= more_tables
         notes += more_notes
     notes += _notes(data, design, judged, group_fits)
@@ -166,18 +186,15 @@ def fit(
     for name, part in conditions.items():
         alike[part.items.to_csv()].append(name)
     designs: dict[str, Design] = {}
-    individual_fits: dict[str, Tables] = {}
+    searched: dict[str, _Searched] = {}
     for names in alike.values():
         design = Design(data.study, conditions[names[0]].items)
         designs |= dict.fromkeys(names, design)
         conditions |= {name: conditions[name].only(design.kept) for name in names}
-        if data.has_participants:
-            individual_fits |= _individual_fits({name: conditions[name] for name in names}, design)
+        searched |= _search_together({name: conditions[name] for name in names}, design)
     parts, estimates = {}, {}
     for name, part in progress("Fitting conditions", conditions.items()):
-        parts[name], estimates[name] = _fit_condition(
-            part, designs[name], individual_fits.get(name, {}), resamples, seed
-        )
+        parts[name], estimates[name] = _fit_condition(part, designs[name], searched[name], resamples, seed)
 
     fitted = replace(data, trials=pd.concat([part.data.trials for part in parts.values()]))
     results = Results.of_conditions(fitted, parts) if "condition" in data.study.columns else parts[""]

@@ -50,17 +50,27 @@ class _Known(NamedTuple):
 def _known(study: Study) -> _Known:
     task = study.task
     items = item_table(task, task.candidates(list(study.items.values())))[0]
+    known = _Known(items, "The questions are our suggestion, since the study has neither [items] nor data files.")
     if study.items:
-        return _Known(items, "The questions are those under [items].")
+        known = _Known(items, "The questions are those under [items].")
     if not any(matches(Path(name)) for name in study.files):
-        return _Known(items, "The questions are our suggestion, since the study has neither [items] nor data files.")
-    data = read_judgments(study)
-    known = _Known(data.items.drop_duplicates(ignore_index=True), "The questions are those in the study's data files.")
+        return known
+    try:
+        data = read_judgments(study)
+    except InputError:
+        if study.items:  # they are the design, whatever a pilot's files hold
+            return known
+        raise
+    if not study.items:
+        known = _Known(
+            data.items.drop_duplicates(ignore_index=True), "The questions are those in the study's data files."
+        )
     if not data.has_group:
         return known
     answers_each = data.table.groupby(["condition", "participant"], observed=True).size()
     scatter = (data.means["sem"] * np.sqrt(data.means["n"])).fillna(0).median()
-    return known._replace(items_each=int(answers_each.median()), scatter=scatter)
+    share_rated = answers_each.median() / len(data.items)
+    return known._replace(items_each=max(1, round(share_rated * len(known.items))), scatter=scatter)
 
 
 def _two_models(design: Design, true_model: str, rival: str) -> tuple[str, str]:
@@ -185,7 +195,9 @@ class Plan:
 
     def _both_models(self) -> tuple[str, str]:
         if not self.rival:
-            raise InputError(f"Telling models apart takes two, but only {self.true_model} is listed under `models`.")
+            raise InputError(
+                f"Telling models apart takes two, but only {self.true_model} is listed. Add a rival under `models`."
+            )
         return self.true_model, self.rival
 
     @one_thread
