@@ -41,7 +41,7 @@ def test_a_rebuild_restores_a_deleted_figure_and_keeps_all_else(tmp_path):
     after, restored = outputs(), FIGURES / "meder_figure2.png"
     assert is_current(restored, {restored: after["figures/meder_figure2.png"]})
     changed = [name for name in before | after if before.get(name) != after.get(name)]
-    assert set(changed) <= {"figures/meder_figure2.png", "figures/meder_figure2.pdf"}, "stale: run make"
+    assert set(changed) <= {"figures/meder_figure2.png"}, "stale: run make"
 
 
 def test_no_committed_table_has_a_row_for_each_person():

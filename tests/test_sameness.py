@@ -85,3 +85,12 @@ def test_a_pdf_goes_with_its_png(tmp_path):
     pdf.write_bytes(b"old")
     assert is_current(pdf, {pdf: b"new", png: picture()})
     assert not is_current(pdf, {pdf: b"old", png: picture("s")})
+
+
+def test_without_its_png_a_pdf_goes_with_the_picture_in_its_notebook(tmp_path):
+    pdf, png, notebook = (tmp_path / f"a.{suffix}" for suffix in ("pdf", "png", "ipynb"))
+    pdf.write_bytes(b"old")
+    notebook.write_bytes(base64.b64encode(picture()))
+    for marker, expected in (("o", True), ("s", False)):
+        fresh = {pdf: b"new", png: picture(marker), notebook: base64.b64encode(picture(marker))}
+        assert is_current(pdf, fresh) == expected

@@ -58,13 +58,22 @@ def _same_text(fresh: bytes, committed: bytes) -> bool:
     return all(map(_same_words_and_numbers, first[::2], second[::2])) and all(map(_same_picture, *pictures))
 
 
+def _picture_is_current(png: Path, fresh: Mapping[Path, bytes | None]) -> bool:
+    """If its file was deleted, the notebook that shows it still tells whether it has changed."""
+    if png.exists():
+        return is_current(png, fresh)
+    embedded = base64.b64encode(fresh[png] or b"")
+    notebooks = [file for file, content in fresh.items() if file.suffix == ".ipynb" and embedded in (content or b"")]
+    return any(is_current(notebook, fresh) for notebook in notebooks)
+
+
 def is_current(file: Path, fresh: Mapping[Path, bytes | None]) -> bool:
     """Whether `file` already shows what the `fresh` outputs have for it. A PDF goes with its PNG."""
     content = fresh[file]
     if content is None or not file.is_file():
         return False
     if file.suffix == ".pdf" and file.with_suffix(".png") in fresh:
-        return is_current(file.with_suffix(".png"), fresh)
+        return _picture_is_current(file.with_suffix(".png"), fresh)
     committed = file.read_bytes()
     if file.suffix == ".png":
         return _same_picture(content, committed)
