@@ -91,3 +91,17 @@ def test_the_normative_model_with_a_pull_is_shrinkage():
     shrunk = fit_population(predictors["shrinkage"], ratings)
     assert pulled.scores.sum() == pytest.approx(shrunk.scores.sum(), abs=0.2)
     assert [*pulled.mean, *pulled.se] == pytest.approx([*shrunk.mean, *shrunk.se], abs=0.002)
+
+
+def test_people_who_are_far_from_normal_get_the_sandwich_interval():
+    truth = FORK.predict(PLAN.items["query"], np.repeat([0, 0.15, 1], [40, 14, 6])).to_numpy()
+    ratings = np.random.default_rng(1).normal(truth, 0.05)
+    exact = Quadrature(ratings)
+    best = exact.best()
+    hessian = optimize.approx_fprime(best, lambda at: optimize.approx_fprime(at, exact.loss, 1e-5), 1e-4)
+    gradients = optimize.approx_fprime(best, exact.logs)
+    slope = optimize.approx_fprime(best, lambda at: exact.masses(at) @ P_H)
+    direction = np.linalg.solve(hessian, slope)
+    sandwich = np.linalg.norm((gradients - gradients.mean(axis=0)) @ direction)
+    assert sandwich > 1.1 * np.sqrt(slope @ direction)
+    assert fit_population(PLAN.design.predictors["uncertainty"], ratings).se[0] == pytest.approx(sandwich, rel=0.07)

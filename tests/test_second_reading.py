@@ -9,7 +9,7 @@ from scipy import optimize, stats
 from statsmodels.stats import multivariate
 from test_verdict import FORK, GROUPS, QUERIES, STUDY, trials
 
-from analysis import DATA, Network, Plan, fit, structure_induction, summary
+from analysis import DATA, Network, fit, structure_induction, summary
 from benchmarks import experiments
 from workbench.fitting import least_squares, population
 from workbench.fitting.bends import rising_cubic
@@ -61,16 +61,6 @@ def test_the_second_estimate_is_least_squares_and_its_error_a_jackknifes(sixty):
     assert (row["mean_pulled"] - row["low_pulled"]) / stats.t.ppf(0.975, 59) == pytest.approx(jackknife, rel=0.15)
     assert row["range_low"] == min(row["low"], row["low_pulled"])
     assert row["range_high"] == max(row["high"], row["high_pulled"])
-
-
-def test_people_whom_the_model_does_not_describe_get_the_sandwich_interval():
-    # Two camps with no one between them: a normal population understates how far the mean can move.
-    p_h = np.repeat([0.1, 0.5, 0.95], [4, 52, 4])
-    errors = np.random.default_rng(1).normal(0, 0.03, (60, 27))
-    ratings = FORK.predict(Plan(STUDY).items["query"], p_h).to_numpy() + errors
-    found = population.fit_population(Plan(STUDY).design.predictors["uncertainty"], ratings)
-    assert found.se[0] == pytest.approx(stats.sem(p_h), rel=0.15)
-    assert np.corrcoef(found.influence[:, 0], p_h)[0, 1] > 0.95
 
 
 def test_misfit_is_hotellings_test_and_the_ceiling_is_the_sampling_error(sixty):
