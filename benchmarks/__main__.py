@@ -130,12 +130,10 @@ def release(folder: Path) -> None:
     starts = {"ours": folder, "theirs": _released(folder)}
     for work, (study, repeats) in studies.items():
         runs: dict[str, list[Measured]] = {side: [] for side in starts}
-        for repeat, (side, start) in product(
-            range(repeats), starts.items()
-        ):  # in turns, so that both meet the same load
-            runs[side].append(
-                command([*ANALYSIS, "fit", study, "--output", folder / f"{study.stem}-{side}{repeat}"], start)
-            )
+        # In turns, so that both meet the same load.
+        for repeat, side in product(range(repeats), starts):
+            output = folder / f"{study.stem}-{side}{repeat}"
+            runs[side].append(command([*ANALYSIS, "fit", study, "--output", output], starts[side]))
         ours, theirs = (pd.read_csv(folder / f"{study.stem}-{side}0/group_fits.csv")["rmse"] for side in starts)
         compare(
             f"`fit` to report: {work}",
