@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from PIL import Image
 
+from analysis.plotting import styled
 from workbench.rebuild.sameness import is_current
 
 
@@ -18,6 +19,7 @@ def same(folder, name, committed, fresh):
     return is_current(folder / name, {folder / name: fresh})
 
 
+@styled
 def picture(marker="o", x=0.5):
     figure = Figure((2, 2))
     figure.subplots().plot(x, 0.5, marker, markersize=3)[0].axes.set(xlim=(0, 1))
