@@ -66,8 +66,7 @@ def _miss(means: pd.DataFrame, predicted: Array, sampling_variance: float) -> Ar
 
     Near an end, noise can go only one way. So a mean may lie anywhere from the prediction to where that would put it.
     """
-    scatter = (means["sem"] * np.sqrt(means["n"])).fillna(0).median()
-    cut_off = scores.mean_on_the_scale(predicted, max(scatter, 1e-6))
+    cut_off = scores.mean_on_the_scale(predicted, max(scores.scatter(means), 1e-6))
     observed = means["mean"].to_numpy()
     nearest = np.clip(observed, np.minimum(predicted, cut_off), np.maximum(predicted, cut_off))
     return np.sqrt((scores.rmse(observed, nearest) ** 2 - sampling_variance).clip(0))

@@ -1,6 +1,7 @@
 """How well predictions match judgments. Rows are data sets, columns are items, and NaN is no answer."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from analysis.models.interface import Array
@@ -27,6 +28,11 @@ def bic(error: Array, answers: Array | int, free: Array | int) -> Array:
     """-2 ln L + k ln n from the RMSE, with normal errors whose sigma counts in k (Marchant et al., footnote 2)."""
     sigma = np.maximum(error, SIGMA_FLOOR)
     return answers * (np.log(2 * np.pi * sigma**2) + (error / sigma) ** 2) + (free + 1) * np.log(answers)
+
+
+def scatter(means: pd.DataFrame) -> float:
+    """The typical SD between people's ratings of one item, from each mean's `sem` and `n`."""
+    return (means["sem"] * np.sqrt(means["n"])).fillna(0).median()
 
 
 def _mean_above_0(z: Array) -> Array:

@@ -15,6 +15,7 @@ from analysis.models.interface import CONSTANT_NAME, Array, Parameter
 from workbench.fitting.design import Design
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.people import read_all
+from workbench.fitting.scores import scatter
 from workbench.fitting.verdict import judge_people
 from workbench.own_models import Models
 from workbench.paths import checked_path, matches
@@ -68,9 +69,8 @@ def _known(study: Study) -> _Known:
     if not data.has_group:
         return known
     answers_each = data.table.groupby(["condition", "participant"], observed=True).size()
-    scatter = (data.means["sem"] * np.sqrt(data.means["n"])).fillna(0).median()
     share_rated = answers_each.median() / len(data.items)
-    return known._replace(items_each=max(1, round(share_rated * len(known.items))), scatter=scatter)
+    return known._replace(items_each=max(1, round(share_rated * len(known.items))), scatter=scatter(data.means))
 
 
 def _two_models(design: Design, true_model: str, rival: str) -> tuple[str, str]:
