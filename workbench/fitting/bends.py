@@ -61,8 +61,12 @@ class Readings(NamedTuple):
     """What that takes out of each item's ratings."""
 
     @property
+    def fits(self) -> list[Population]:
+        return [self.as_rated, *self.second]
+
+    @property
     def converged(self) -> bool:
-        return all(fit.converged for fit in (self.as_rated, *self.second))
+        return all(fit.converged for fit in self.fits)
 
 
 def read_twice(design: Design, model: str, ratings: Array) -> Readings:

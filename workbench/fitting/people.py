@@ -22,6 +22,11 @@ def read_all(design: Design, ratings: Array) -> dict[str, Readings]:
     return {model: read_twice(design, model, ratings) for model in progress("Fitting models", design.simplest_first)}
 
 
+def judge_ratings(design: Design, ratings: Array) -> pd.DataFrame:
+    """The verdict alone, with no estimates."""
+    return judge_people(read_all(design, ratings), int(np.isfinite(ratings).sum()))
+
+
 def population_table(predictor: Predictor, as_rated: Population, second: Estimates) -> pd.DataFrame:
     """By parameter, its mean over people in both readings, with intervals where those can be trusted."""
     t = t_critical(len(second.people))

@@ -14,9 +14,8 @@ from analysis.errors import InputError, check_name, check_whole
 from analysis.models.interface import CONSTANT_NAME, Array, Parameter
 from workbench.fitting.design import Design
 from workbench.fitting.parameters import unusual_settings
-from workbench.fitting.people import read_all
+from workbench.fitting.people import judge_ratings
 from workbench.fitting.scores import scatter
-from workbench.fitting.verdict import judge_people
 from workbench.own_models import Models
 from workbench.paths import checked_path, matches
 from workbench.planning import answers, power, search
@@ -330,7 +329,7 @@ class Plan:
     @one_thread
     def judge(self, ratings: Array) -> pd.DataFrame:
         """The comparison that `fit` gives for these ratings: people by items, on the 0-1 scale."""
-        return judge_people(read_all(self.design, ratings), int(np.isfinite(ratings).sum()))
+        return judge_ratings(self.design, ratings)
 
     def recover(self, participants: int, experiments: int) -> pd.DataFrame:
         """Simulate experiments from each model in turn, and count the verdicts that every model gets."""

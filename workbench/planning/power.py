@@ -14,9 +14,9 @@ from scipy.special import expit
 from analysis.models.interface import Array
 from workbench.fitting.bends import Readings, read_twice, second_estimates
 from workbench.fitting.influence import t_critical
-from workbench.fitting.people import read_all
+from workbench.fitting.people import judge_ratings
 from workbench.fitting.population import fit_population
-from workbench.fitting.verdict import LEAST_GAP_PER_ANSWER, gap_margin, judge_people, least_gap, second_margin
+from workbench.fitting.verdict import LEAST_GAP_PER_ANSWER, gap_margin, least_gap, second_margin
 from workbench.planning.simulator import Rng, Simulator
 
 PILOT_PEOPLE, FITTED_PEOPLE, SCORED_PEOPLE = 100, 4_000, 6_000
@@ -65,7 +65,7 @@ def _power(contributions: Array, succeeds: Callable[[int, Array, Array], Array],
 def _contenders(simulator: Simulator, true_model: str, rival: str, rng: Rng) -> list[str]:
     """The rival, the true model, and whichever lead a pilot study: the verdict measures gaps from the best model."""
     ratings = simulator.sample(true_model, max(PILOT_PEOPLE, 4 * simulator.people_per_round), rng, twins=True)
-    pilot = judge_people(read_all(simulator.design, ratings), int(np.isfinite(ratings).sum()))
+    pilot = judge_ratings(simulator.design, ratings)
     leaders = pilot["model"].iloc[[0, pilot["behind_pulled"].argmin()]]
     return list(dict.fromkeys([rival, true_model, *leaders]))
 
@@ -73,8 +73,8 @@ def _contenders(simulator: Simulator, true_model: str, rival: str, rng: Rng) -> 
 def _scores(readings: Readings, ratings: Array) -> Array:
     """New people by fits: as rated, with a pull and, if there is one, with the bend taken out."""
     shifts = [0, 0, readings.bend]
-    fits = [readings.as_rated, *readings.second]
-    return np.column_stack([fit.log_likelihoods(ratings - shift) for fit, shift in zip(fits, shifts, strict=False)])
+    pairs = zip(readings.fits, shifts, strict=False)
+    return np.column_stack([fit.log_likelihoods(ratings - shift) for fit, shift in pairs])
 
 
 def _leads(simulator: Simulator, true_model: str, fits: list[Readings], rng: Rng) -> Array:
@@ -120,7 +120,7 @@ def to_tell(simulator: Simulator, true_model: str, rival: str, wanted: float, rn
     fits = [read_twice(design, model, ratings) for model in models]
     leads = _leads(simulator, true_model, fits, rng)
     # In a real experiment each model also pays for estimating its population: half of its optimism.
-    optimism = np.transpose([[fit.optimism.sum() for fit in (each.as_rated, *each.second)] for each in fits])
+    optimism = np.transpose([[fit.optimism.sum() for fit in each.fits] for each in fits])
     handicap = (optimism[:, 1:] - optimism[:, :1]) / 2
     second_fits = len(fits[0].second)
 
