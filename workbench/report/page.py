@@ -87,7 +87,7 @@ def _tables(results: Results, decimals: int) -> dict[str, Shown]:
         csv = labelled_csv(table, data.source, settings, decimals)
         shown[name] = Shown(caption, {f"{name}.csv": csv}, table="".join(pieces))
     if len(results.conditions) > 1:
-        caption = f"{tables.CAPTIONS['verdicts']} {data_label(data.source, settings)}"
+        caption = f"{tables.VERDICTS_CAPTION} {data_label(data.source, settings)}"
         shown["verdicts"] = Shown(caption, {}, table=to_html(tables.verdicts(results), caption))
     return shown
 
@@ -164,7 +164,7 @@ def write_report(
 
 def check_report_folder(output: Path | None) -> None:
     """Refuse, before any fitting, a folder that cannot be written or that already holds a report's files."""
-    names = [REPORT, *(f"{name}.csv" for name in tables.CAPTIONS if name != "verdicts")] if output else []
+    names = [REPORT, *(f"{name}.csv" for name in tables.CAPTIONS)] if output else []
     if output and (output / REPORT).exists():
         raise InputError(
             f"{output / REPORT} already exists. A report will not be overwritten, so each needs a folder of its own. "

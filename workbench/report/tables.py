@@ -5,12 +5,12 @@ import pandas as pd
 from workbench.fitting.results import Results
 from workbench.report.words import interval
 
+VERDICTS_CAPTION = "Each model's verdict in each condition."
 CAPTIONS = {
     "receipt": "What was read, and what became of it.",
     "left_out": "Participants with no usable answer.",
     "parameters": "Each parameter's setting and range.",
     "comparison": "How far each model is behind the best one, as rated and in the second reading.",
-    "verdicts": "Each model's verdict in each condition.",
     "population": "Each parameter's mean over people as rated, with a 95% interval that allows only for chance, and "
     "its SD between people. Quote the range: it also allows for how people use the scale.",
     "weighted_fits": "Parameters fitted to the weighted means, with 95% intervals over questions; none at a bound.",
