@@ -191,8 +191,9 @@ def _figure2_for(tables: list[list[int]], prior: Sequence[float]) -> Plot:
 def figure2(cells: pd.DataFrame, fixed_predictive: float, prior: Sequence[float], tables: Any = PAPERS_TABLES) -> Plot:
     """The structures' posteriors (a, c) and the model's estimates (b, d), for tables of Experiment 1 or for others."""
     prior = checked_prior(prior)
-    if checked_tables(tables) != PAPERS_TABLES:
-        return _figure2_for(checked_tables(tables), prior)
+    tables = checked_tables(tables)
+    if tables != PAPERS_TABLES:
+        return _figure2_for(tables, prior)
     values = figure2_values(cells, fixed_predictive, prior)
     figure, (a, b, c, d) = panels(4, 2, 2.2)
     halves = [
