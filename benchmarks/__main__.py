@@ -120,8 +120,8 @@ def _released(folder: Path) -> Path:
 
 def release(folder: Path) -> None:
     studies = {
-        "six conditions of 12 people, free": (workloads.six_conditions(folder), 2),
-        "40 conditions of 24 people, taught": (workloads.conditions_study(folder, 40), 1),
+        "six conditions of 12 people, free": (workloads.conditions_study(folder, 6, 12, True), 2),
+        "40 conditions of 24 people, taught": (workloads.conditions_study(folder, 40, 24, False), 1),
         "the fork, free": (_fork(folder), 2),
         "48 people, taught": (workloads.collider_study(folder, 48, False), 5),
         "10,000 people, taught": (workloads.collider_study(folder, 10_000, False), 2),

@@ -73,20 +73,10 @@ def large_study(folder: Path, variables: int) -> Path:
     return _written(folder, study.stem, graph(variables, False), trials[trials["query"].isin(asked)])
 
 
-def conditions_study(folder: Path, conditions: int) -> Path:
-    """24 people in each condition, with taught parameters."""
-    study = collider_study(folder, 24 * conditions, False, '[columns]\ncondition = "group"')
+def conditions_study(folder: Path, conditions: int, people_each: int, free: bool) -> Path:
+    """A `collider_study` whose people are dealt out among conditions."""
+    study = collider_study(folder, conditions * people_each, free, '[columns]\ncondition = "group"')
     trials = pd.read_csv(study.with_suffix(".csv"))
-    trials.assign(group=pd.factorize(trials["participant"])[0] % conditions).to_csv(
-        study.with_suffix(".csv"), index=False
-    )
-    return study
-
-
-def six_conditions(folder: Path) -> Path:
-    """Six conditions of 12 people, who answer the 27 queries on a collider with c, m and b free."""
-    study = collider_study(folder, 72, True, '[columns]\ncondition = "group"')
-    trials = pd.read_csv(study.with_suffix(".csv"))
-    trials["group"] = pd.factorize(trials["participant"])[0] % 6
+    trials["group"] = pd.factorize(trials["participant"])[0] % conditions
     trials.to_csv(study.with_suffix(".csv"), index=False)
     return study
