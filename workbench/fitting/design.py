@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, suggest
-from analysis.models.interface import CONSTANT_NAME
+from analysis.models.interface import CONSTANT_NAME, Array
 from workbench.fitting.least_squares import Search, jacobian, unidentified
 from workbench.fitting.parameters import check_names
 from workbench.fitting.predictor import Predictor, Unanswered, build_predictor, with_pull
@@ -14,6 +14,11 @@ from workbench.reading.study import Study
 
 FEWEST_QUESTIONS = 10
 """With fewer, a cubic fits anything, and intervals over questions cover far less often than they claim."""
+
+
+def enough_to_bend(questions: Array) -> bool:
+    """Whether the second reading may bend the scale. Items that ask the same question share a number."""
+    return len(set(questions)) >= FEWEST_QUESTIONS
 
 
 class Design:
@@ -40,8 +45,7 @@ class Design:
         self.simplest_first = sorted(self.predictors, key=lambda name: len(self.predictors[name].free))
         self.questions = study.task.same_question(self.items)
         """A number for each item, which repeats and mirror images share."""
-        self.may_bend = len(set(self.questions)) >= FEWEST_QUESTIONS
-        """Whether there are enough questions for the second reading to bend the scale."""
+        self.may_bend = enough_to_bend(self.questions)
         self._searches: dict[tuple[str, bool], Search] = {}
 
     def _bind_models(self) -> np.ndarray:

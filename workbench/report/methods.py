@@ -1,7 +1,7 @@
 """The methods paragraph of a report, worded so that an author can paste it."""
 
 from analysis import __version__
-from workbench.fitting.design import FEWEST_QUESTIONS
+from workbench.fitting.design import FEWEST_QUESTIONS, enough_to_bend
 from workbench.fitting.means import LEAST_RMSE_GAP
 from workbench.fitting.population import is_one_each
 from workbench.fitting.results import Results
@@ -96,7 +96,7 @@ def methods(results: Results) -> str:
         least_gaps.append(f"an RMSE of {LEAST_RMSE_GAP:g}")
     if len(results.labels) > 1:
         sentences.append(_verdict(", or ".join(least_gaps)))
-    if any(len(set(results.data.study.task.same_question(part.data.items))) >= FEWEST_QUESTIONS for part in by_people):
+    if any(enough_to_bend(results.data.study.task.same_question(part.data.items)) for part in by_people):
         sentences.append(_BEND)
     if len(results.contrasts):
         sentences.append(_CONTRASTS)
