@@ -62,9 +62,14 @@ def _power(contributions: Array, succeeds: Callable[[int, Array, Array], Array],
     return Power(min(enough, default=None), curve)
 
 
+def _enough_to_fit(simulator: Simulator, people: int) -> int:
+    """So many people, or more if it takes more for every item to be answered four times."""
+    return max(people, 4 * simulator.people_per_round)
+
+
 def _contenders(simulator: Simulator, true_model: str, rival: str, rng: Rng) -> list[str]:
     """The rival, the true model, and whichever lead a pilot study: the verdict measures gaps from the best model."""
-    ratings = simulator.sample(true_model, max(PILOT_PEOPLE, 4 * simulator.people_per_round), rng, twins=True)
+    ratings = simulator.sample(true_model, _enough_to_fit(simulator, PILOT_PEOPLE), rng, twins=True)
     pilot = judge_ratings(simulator.design, ratings)
     leaders = pilot["model"].iloc[[0, pilot["behind_pulled"].argmin()]]
     return list(dict.fromkeys([rival, true_model, *leaders]))
@@ -116,7 +121,7 @@ def to_tell(simulator: Simulator, true_model: str, rival: str, wanted: float, rn
     """The power to call the rival `worse`."""
     design = simulator.design
     models = _contenders(simulator, true_model, rival, rng)
-    ratings = simulator.sample(true_model, max(FITTED_PEOPLE, 4 * simulator.people_per_round), rng, twins=True)
+    ratings = simulator.sample(true_model, _enough_to_fit(simulator, FITTED_PEOPLE), rng, twins=True)
     fits = [read_twice(design, model, ratings) for model in models]
     leads = _leads(simulator, true_model, fits, rng)
     # In a real experiment each model also pays for estimating its population: half of its optimism.
@@ -154,7 +159,7 @@ def for_change(
     simulator: Simulator, model: str, parameter: str, centres: list[Array], within: bool, wanted: float, rng: Rng
 ) -> tuple[Power, Power]:
     """The power to find a difference between people about two centres: as rated, and in both readings."""
-    people = 3 * max(FITTED_PEOPLE, 4 * simulator.people_per_round)
+    people = 3 * _enough_to_fit(simulator, FITTED_PEOPLE)
     # The same people with the same noise in both conditions give the difference to expect.
     deviations = rng.normal(0, simulator.spread, (people // 2, len(centres[0])))
     seed = rng.integers(2**32)
