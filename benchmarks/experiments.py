@@ -69,10 +69,11 @@ def _people(name: str, model: str, count: int, rng: subjects.Rng, p_h: float | N
     return predictor(predictor.spread(subjects.positions(means, sds, count, rng)))
 
 
-def trials(name: str, ratings: Array, first: int = 0, **columns: str) -> pd.DataFrame:
+def trials(plan: Plan, ratings: Array, first: int = 0, **columns: str) -> pd.DataFrame:
     """Ratings as a table that `fit` reads."""
-    table = pd.DataFrame({"participant": first + np.arange(len(ratings))}).merge(design(name).items, how="cross")
-    return table.assign(rating=100 * ratings.ravel(), **columns).dropna()
+    low, high = plan.study.scale
+    table = pd.DataFrame({"participant": first + np.arange(len(ratings))}).merge(plan.items, how="cross")
+    return table.assign(rating=low + (high - low) * ratings.ravel(), **columns).dropna()
 
 
 def verdicts(name: str, model: str, people: int, way: str, run: int) -> tuple[str, bool]:
@@ -83,7 +84,7 @@ def verdicts(name: str, model: str, people: int, way: str, run: int) -> tuple[st
     readings = read_all(plan.design, ratings)
     comparison = judge_people(readings, np.isfinite(ratings).sum()).set_index("model")
     expected = pd.DataFrame({"best": readings[comparison.index[0]].as_rated.expected})
-    best_fit = absolute_fit(read_judgments(plan.study, trials(name, ratings)), expected)
+    best_fit = absolute_fit(read_judgments(plan.study, trials(plan, ratings)), expected)
     return comparison["verdict"][model], misses(best_fit).item()
 
 
@@ -127,7 +128,7 @@ def sparse_yes_or_no(run: int) -> str:
     """Two alike groups of 12, in which each person answers about a third of the items."""
     rng = rng_for("sparse", run)
     ratings = subjects.ratings(_people(TAUGHT, "uncertainty", 24, rng, 0.6), "yes or no", rng)
-    table = trials(TAUGHT, np.where(rng.random(ratings.shape) < 1 / 3, ratings, np.nan))
+    table = trials(design(TAUGHT), np.where(rng.random(ratings.shape) < 1 / 3, ratings, np.nan))
     study = design(TAUGHT).study.changed(columns={"condition": "group"})
     data = read_judgments(study, table.assign(group=table["participant"] % 2))
     return rating_contrasts(data.by_condition())["verdict"].item()
@@ -158,7 +159,7 @@ def equally_good_models(questions: int, run: int) -> float:
 def relabelled(run: int) -> float:
     """The largest change in any number of the verdict when units, row order and labels all change."""
     rng, study = rng_for("labels", run), design(FREE).study.changed(["normative", "uncertainty", "mutation_sampler"])
-    table = trials(FREE, subjects.ratings(_people(FREE, "uncertainty", 48, rng, 0.6), "slider", rng))
+    table = trials(design(FREE), subjects.ratings(_people(FREE, "uncertainty", 48, rng, 0.6), "slider", rng))
     other = table.sample(frac=1, random_state=rng)
     other = other.assign(participant=rng.permutation(48)[other["participant"]], rating=1 + 0.06 * other["rating"])
     a, b = fit(study, table), fit(study.changed(scale=[1, 7]), other)
@@ -176,7 +177,7 @@ def wide_range(run: int) -> tuple[float, float]:
         predict=lambda joint, queries, weight: shrinkage(joint, queries, weight).clip(0, 1),
         parameters=[Parameter("weight", 0, 25)],
     )
-    table = trials(TAUGHT, subjects.ratings(_people(TAUGHT, "shrinkage", 40, rng), "slider", rng))
+    table = trials(design(TAUGHT), subjects.ratings(_people(TAUGHT, "shrinkage", 40, rng), "slider", rng))
     found = fit(design(TAUGHT).study, table, models=["shrinkage", wide]).population.set_index("model")
     widths = found["high"] - found["low"]
     return found["mean"]["wide"] - found["mean"]["shrinkage"], widths["wide"] / widths["shrinkage"]
@@ -197,7 +198,7 @@ def planned_contrast(people: int, run: int) -> str:
     plan = design(TAUGHT)
     rng = rng_for("planned change", people, run)
     first, second = plan.simulator.two_conditions(plan.true_model, plan.two_centres(), people, False, rng)
-    table = pd.concat([trials(TAUGHT, first, group="a"), trials(TAUGHT, second, people, group="b")])
+    table = pd.concat([trials(plan, first, group="a"), trials(plan, second, people, group="b")])
     return fit(plan.study.changed(["uncertainty"], columns={"condition": "group"}), table).contrasts["verdict"].item()
 
 
@@ -209,7 +210,5 @@ def through_fit(study_file: str, true: str, rival: str, people: int, way: str, r
     count = len(predictor.free)
     positions = subjects.positions(rng.uniform(0.35, 0.65, count), rng.uniform(0.1, 0.2, count), people, rng)
     ratings = subjects.ratings(predictor(predictor.spread(positions)), way, rng)
-    low, high = plan.study.scale
-    table = pd.DataFrame({"participant": range(people)}).merge(plan.items, how="cross")
-    comparison = fit(study_file, table.assign(rating=low + (high - low) * ratings.ravel())).comparison
+    comparison = fit(study_file, trials(plan, ratings)).comparison
     return comparison.set_index("model")["verdict"][rival] == WORSE
