@@ -1,9 +1,10 @@
 """The error that users see, and the hints that go with it."""
 
+from ast import literal_eval
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from fractions import Fraction
-from numbers import Integral
 from typing import Any
 
 _LISTED = 16
@@ -33,16 +34,25 @@ def check_name(what: str, name: str, known: Collection[str], advice: str = "") -
         raise InputError(f"unknown {what} {name!r}. {suggest(str(name), known)}{advice}")
 
 
-def as_numbers(name: str, given: Any, example: str) -> list[float]:
-    """A notebook's list of numbers or fractions such as "2/3". Plain papermill passes a list as its text."""
-    try:
-        entries = given.strip("[]() ").split(",") if isinstance(given, str) else list(given)
-        return [float(Fraction(str(entry).strip("'\" "))) for entry in entries]
-    except (TypeError, ValueError, ZeroDivisionError):
-        raise InputError(f"{name} must be {example}, not {given!r}.") from None
+def from_text(given: Any) -> Any:
+    """Plain papermill passes a list as its text. Anything else stays as it is."""
+    with suppress(ValueError, SyntaxError):
+        return literal_eval(given)
+    return given
 
 
-def check_whole(name: str, value: object, low: int, high: int) -> None:
-    """Refuse anything but a whole number from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
+def three_probabilities(name: str, given: Any, meaning: str = "[c, m, b]") -> list[float]:
+    """A notebook's list of three numbers or fractions, or its text."""
+    entries = given.strip("[]() ").split(",") if isinstance(given, str) else given
+    with suppress(TypeError, InputError):
+        if len(entries) == 3:
+            return [as_probability(name, str(entry).strip("'\" ")) for entry in entries]
+    raise InputError(f'{name} must be {meaning}: three numbers from 0 to 1, such as [0.5, "1/4", 0.25], not {given!r}.')
+
+
+def as_probability(name: str, given: Any, example: str = "a number from 0 to 1") -> float:
+    """A notebook's one number, which may be in quotes, or a fraction."""
+    with suppress(ValueError, ZeroDivisionError):
+        if 0 <= (value := Fraction(str(given))) <= 1:
+            return float(value)
+    raise InputError(f"{name} must be {example}, not {given!r}.")

@@ -10,20 +10,21 @@ from matplotlib.lines import Line2D
 from scipy.optimize import minimize_scalar
 
 from analysis import DATA
-from analysis.errors import InputError, as_numbers, check_name
-from analysis.models.interface import Array, Parameter
+from analysis.errors import InputError, as_probability, check_name, three_probabilities
+from analysis.models.hypotheses import Hypotheses
+from analysis.models.interface import Array
 from analysis.models.network import Network
 from analysis.models.network_models import NORMATIVE, UNCERTAINTY, uncertainty
 from analysis.models.query_set import QuerySet, parse_queries
-from analysis.plotting import (
-    FAINT,
+from analysis.output.diagrams import graph_panel
+from analysis.output.outputs import Table
+from analysis.output.plotting import (
     INK,
     MODEL_ONLY,
     Plot,
     add_legend,
     against_people,
     bar_panel,
-    graph_panel,
     panels,
     readable,
     styled,
@@ -42,11 +43,12 @@ LABELS = {model.name: model.label for model in (NORMATIVE, UNCERTAINTY)}
 
 # Figure 3: each panel's title, structure, queried variables and values of Y.
 _PANELS = {
-    "A": ("Chain, X1 queried", "chain", ["X1"], [0, 1]),
-    "B": ("Chain, X2 queried", "chain", ["X2"], [0, 1]),
-    "C": ("Common cause, X1 and X2 pooled", "common_cause", ["X1", "X2"], [0, 1]),
-    "D": ("Common effect, X1 and X2 pooled", "common_effect", ["X1", "X2"], [1]),
+    "A": ("Chain, X₁ queried", "chain", ["X1"], [0, 1]),
+    "B": ("Chain, X₂ queried", "chain", ["X2"], [0, 1]),
+    "C": ("Common cause, X₁ and X₂ pooled", "common_cause", ["X1", "X2"], [0, 1]),
+    "D": ("Common effect, X₁ and X₂ pooled", "common_effect", ["X1", "X2"], [1]),
 }
+_SUBSCRIPTS = {"X1": "X₁", "X2": "X₂", "Y": "Y"}
 _OTHER_X = {"absent": 0, "unknown": None, "present": 1}
 
 
@@ -58,43 +60,24 @@ class Means:
     source: str
     ratings: pd.DataFrame | None = None
     """With raw data: participants by the rows of `table`."""
-    receipt: str = ""
 
 
-def read_means(raw_study: str = "", raw_data: str = "") -> Means:
-    """The digitised means or, given a study file that describes them, Kolvoort's raw data (docs/raw-data.md)."""
-    if not raw_study and not raw_data:
-        return Means(pd.read_csv(DATA / "kolvoort_2022_digitised.csv"), DIGITISED)
-    if not raw_study:
-        raise InputError("raw_data needs raw_study: a study file with its scale and columns. See docs/raw-data.md.")
-    from workbench.paths import locate
-    from workbench.reading.trials import read_judgments
-
-    data = read_judgments(locate(raw_study), locate(raw_data) if raw_data else ())
-    declared = {name: (section.graph, section.settings) for name, section in data.study.networks.items()}
-    taught = {name: (net.graph.text, {"c": net.c, "m": net.m, "b": net.b}) for name, net in NETWORKS.items()}
-    if declared != taught or "condition" in data.study.columns:
-        raise InputError(
-            f"{raw_study}: copy the three [networks] sections from kolvoort_2022.toml, and name no condition "
-            "column. [keep] selects one condition."
-        )
-    ratings = data.ratings if data.has_participants else None
-    return Means(data.means.drop(columns="condition"), data.source, ratings, repr(data.receipt))
+def read_means() -> Means:
+    """The digitised means."""
+    return Means(pd.read_csv(DATA / "kolvoort_2022_digitised.csv"), DIGITISED)
 
 
-def checked_base_rate(null_base_rate: float) -> float:
-    """At 0 or 1, the null model would make most queries' evidence impossible."""
-    if not isinstance(null_base_rate, float | int) or not 0 < null_base_rate < 1:
-        raise InputError(f"null_base_rate must be a number above 0 and below 1, not {null_base_rate!r}.")
-    return null_base_rate
+def _checked_base_rate(given: Any) -> float:
+    """At 0 or 1 the null model would rule out most evidence, and so it would if a state's probability underflowed."""
+    rate = as_probability("null_base_rate", given, "a number above 0 and below 1")
+    if not 1e-100 <= rate < 1:
+        raise InputError(f"null_base_rate must be a number above 0 (at least 1e-100) and below 1, not {given!r}.")
+    return rate
 
 
-def checked_values(structure: str, given: Any) -> tuple[float, ...]:
+def _checked_values(structure: str, given: Any) -> tuple[float, ...]:
     """A structure's c, m and b, at which the normative model can answer all 27 queries."""
-    example = '[c, m, b]: three numbers from 0 to 1, such as [0.5, "2/3", 0.25]'
-    values = as_numbers(structure, given, example)
-    if len(values) != 3 or not 0 <= min(values) <= max(values) <= 1:
-        raise InputError(f"{structure} must be {example}, not {given!r}.")
+    values = three_probabilities(structure, given)
     network = Network(TAUGHT[structure][0], *values)
     try:
         network.predict(network.queries())
@@ -122,16 +105,19 @@ class Fit:
         self.source = means.source
         self.observed = means.table["mean"].to_numpy()
         self.rows_of = means.table.groupby("structure").indices
-        self.null_base_rate = checked_base_rate(null_base_rate)
+        self.null_base_rate = _checked_base_rate(null_base_rate)
         self.values: dict[str, tuple[float, ...]] = {name: taught[1:] for name, taught in TAUGHT.items()}
         settings = []
-        if null_base_rate != NULL_BASE_RATE:
-            settings.append(f"null_base_rate = {null_base_rate:g}, not the paper's {NULL_BASE_RATE}")
+        if self.null_base_rate != NULL_BASE_RATE:
+            settings.append(f"null_base_rate = {self.null_base_rate:g}, not the paper's {NULL_BASE_RATE}")
         for name, given in others.items():
             check_name("structure", name, TAUGHT)
-            if (values := checked_values(name, given)) != self.values[name]:
-                self.values[name] = values
-                settings.append(f"{name} = [{', '.join(f'{v:.4g}' for v in values)}], not what people were taught")
+            taught = self.values[name]
+            self.values[name] = values = _checked_values(name, given)
+            if values != taught:
+                is_rounded = any(values == tuple(round(each, digits) for each in taught) for digits in range(2, 17))
+                why = "what people were taught, rounded" if is_rounded else "not what people were taught"
+                settings.append(f"{name} = [{', '.join(f'{value:.4g}' for value in values)}], {why}")
         self.networks = {name: Network(TAUGHT[name][0], *values) for name, values in self.values.items()}
 
         self._queries = {}
@@ -144,10 +130,9 @@ class Fit:
 
         self.is_fitted = str(p_h).strip().lower() == "fit"
         if self.is_fitted:
-            self.p_h = self.best_p_h(np.full(len(self.observed), True))
+            self.p_h = self.best_p_h(self.observed)
         else:
-            number = as_numbers("p_h", [p_h], '"fit", or a number from 0 to 1')[0]
-            self.p_h = float(Parameter("p_h").checked(number))
+            self.p_h = as_probability("p_h", p_h, '"fit", or a number from 0 to 1')
             settings.append(f"p_h = {self.p_h:g}, not fitted")
         self.settings = "; ".join(settings)
         self.p_h_source = f"Pr(H) fitted to {self.source}" if self.is_fitted else MODEL_ONLY
@@ -162,22 +147,23 @@ class Fit:
             predictions[:, rows] = uncertainty(self.networks[name].joint, self._queries[name], *values)
         return predictions
 
-    def best_p_h(self, used: Array) -> float:
-        """The least-squares Pr(H) for the means that are marked as `used`."""
+    def best_p_h(self, observed: Array) -> float:
+        """The least-squares Pr(H) for these means, of which NaN leaves one out."""
 
         def squared_error(p_h: float) -> float:
-            return np.sum((self.observed - self.predict([p_h])[0])[used] ** 2)
+            return np.nansum((observed - self.predict([p_h])[0]) ** 2)
 
         return float(minimize_scalar(squared_error, bounds=(0, 1), method="bounded", options={"xatol": 1e-9}).x)
 
 
 def cross_validation(fit: Fit) -> pd.DataFrame:
-    """For each structure: the Pr(H) that fits the other two, and its error on this one."""
+    """For each structure: the Pr(H) that fits the other two, and its error on this one. A given Pr(H) stays."""
     folds = {}
-    for name in fit.rows_of:
-        held_out = fit.means.table["structure"].eq(name).to_numpy()
-        p_h = fit.best_p_h(~held_out)
-        errors = (fit.observed - fit.predict([p_h])[0])[held_out]
+    for name, rows in fit.rows_of.items():
+        others = fit.observed.copy()
+        others[rows] = np.nan
+        p_h = fit.best_p_h(others) if fit.is_fitted else fit.p_h
+        errors = (fit.observed - fit.predict([p_h])[0])[rows]
         folds[name] = {"p_h": p_h, "rmse": np.sqrt(np.mean(errors**2))}
     return pd.DataFrame(folds).T.rename_axis("held_out")
 
@@ -200,6 +186,20 @@ def statistics(fit: Fit) -> pd.Series:
     return pd.Series(table, name="value").rename_axis("statistic")
 
 
+def doubt_about_links(fit: Fit, correlation: float) -> Hypotheses:
+    """Eq. 3 for a chain whose links each hold with probability Pr(H). At a correlation of 1 it is the paper's model."""
+    c, m, b = fit.values["chain"]
+    p, q = fit.p_h, fit.null_base_rate
+    networks = [
+        Network("X1 -> Y -> X2", c, m, b),
+        Network("X1 -> Y, X2", {"X1": c, "X2": q}, m, b),
+        Network("X1, Y -> X2", q, m, b),
+        Network("X1, Y, X2", q),
+    ]
+    only_one = (1 - correlation) * p * (1 - p)
+    return Hypotheses(networks, np.clip([p - only_one, only_one, only_one, 1 - p - only_one], 0, 1))
+
+
 def better_fitted(fit: Fit, ratings: pd.DataFrame) -> int:
     """How many participants the uncertainty model fits better than the normative one: the paper's 40 of 43."""
     errors = {model: ((ratings - fit.predictions[model]) ** 2).mean(axis=1) for model in LABELS}
@@ -213,66 +213,64 @@ def _query(target: str, y: int, other: int | None) -> str:
     return f"X1 | Y={y}, X2={other}" if target == "X1" else f"X2 | X1={other}, Y={y}"
 
 
-def asymmetry(network: Network, p_h: float) -> float:
-    """How far the Markov violation at Y=1 exceeds that at Y=0, averaged over X1 and X2."""
-    queries = [_query(target, y, other) for target, y, other in product(("X1", "X2"), (0, 1), (0, 1))]
-    answers = network.predict(queries, p_h).to_numpy().reshape(2, 2, 2).mean(axis=0)  # by Y and the other X
-    violations = answers[:, 1] - answers[:, 0]
-    return violations[1] - violations[0]
-
-
 def _printed(value: float) -> str:
     return "0.67" if value == 2 / 3 else f"{value:.4g}"
 
 
-def table1(fit: Fit) -> pd.DataFrame:
+def table1(fit: Fit) -> Table:
     """The networks' parameters. In the paper, the chain and the common cause share theirs."""
     columns = {readable(name).capitalize(): values for name, values in fit.values.items()}
     if columns["Chain"] == columns["Common cause"]:
         columns = {"Chain, common cause": columns["Chain"], "Common effect": columns["Common effect"]}
-    return pd.DataFrame(columns, pd.Index(["c", "m", "b"], name="Parameter")).map(_printed)
+    numbers = pd.DataFrame(columns, pd.Index(["c", "m", "b"], name="Parameter")).map(_printed)
+    printed = pd.concat({"Structure": numbers.replace(r"^0\.", ".", regex=True)}, axis=1)
+    caption = "The networks' base rate c, link strength m and background rate b."
+    return Table("marchant_table1", "Table 1", caption, numbers, printed, MODEL_ONLY, fit.settings)
 
 
 @styled
 def figure1(fit: Fit) -> Plot:
-    """The three graphs, with the null model and the fitted Pr(H)."""
-    layouts = {
-        "chain": {"X1": (-0.72, 0.5), "Y": (0, 0.5), "X2": (0.72, 0.5)},
-        "common_cause": {"Y": (0, 0.85), "X1": (-0.5, 0.15), "X2": (0.5, 0.15)},
-        "common_effect": {"Y": (0, 0.15), "X1": (-0.5, 0.85), "X2": (0.5, 0.85)},
+    """The three graphs, with the null model and Pr(H)."""
+    layouts: dict[str, dict[str, tuple[float, float]]] = {
+        "chain": {"X1": (-1.15, 0.5), "Y": (0, 0.5), "X2": (1.15, 0.5)},
+        "common_cause": {"Y": (0, 1), "X1": (-0.85, 0), "X2": (0.85, 0)},
+        "common_effect": {"Y": (0, 0), "X1": (-0.7, 1), "X2": (0.7, 1)},
     }
-    q, p_h = fit.null_base_rate, fit.p_h
-    footer = f"Null model H*\n$q_c$ = {q:g}, $q_m$ = 0, $q_b$ = {q:g}\nPr(H) = {p_h:.2f}, Pr(H*) = {1 - p_h:.2f}"
-    figure, axes = panels(3, 3, 2.1)
+    figure, axes = panels(3, 3, 1.9, width_ratios=[1.55, 1.25, 1.1])
     for ax, letter, (name, network) in zip(axes, "ABC", fit.networks.items(), strict=True):
-        notes = {root: f"c = {_printed(c)}" for root, c in network.c.items()}
-        notes |= {effect: f"b = {_printed(b)}" for effect, b in network.b.items()}
+        names = {root: f"{_SUBSCRIPTS[root]}\nc = {_printed(c)}" for root, c in network.c.items()}
+        names |= {effect: f"{_SUBSCRIPTS[effect]}\nb = {_printed(b)}" for effect, b in network.b.items()}
         links = {pair: f"m = {_printed(network.m[link])}" for pair, link in network.graph.links.items()}
-        graph_panel(ax, layouts[name], notes, links, footer)
-        ax.set_title(f"{letter}  {readable(name).capitalize()}")
-    return Plot(figure, None, fit.p_h_source, fit.settings)
+        graph_panel(ax, layouts[name], names, links)
+        half_width = 0.4 + layouts[name]["X2"][0]
+        ax.set(xlim=(-half_width, half_width), ylim=(-0.35, 1.3), title=f"{letter}  {readable(name).capitalize()}")
+    rate = f"{fit.null_base_rate:g}"
+    beliefs = f"Pr(H) = {fit.p_h:.2f}, Pr(H*) = {1 - fit.p_h:.2f}"
+    null = f"The null model H* has no links: $q_c$ = {rate}, $q_m$ = 0, $q_b$ = {rate}.  {beliefs}."
+    figure.suptitle(null, fontsize=8, parse_math=True)
+    title = "Figure 1. The three networks"
+    caption = f"{title}, the null model and {'the fitted ' if fit.is_fitted else ''}Pr(H)."
+    return Plot(figure, None, fit.p_h_source, fit.settings, name="marchant_figure1", title=title, caption=caption)
 
 
 @styled
 def figure2(fit: Fit) -> Plot:
-    """The means against each model. Those read from a stack of markers are hollow, with their range."""
+    """The means against each model. Those read from markers that overlap are hollow."""
     table = fit.predictions.drop(columns="reading_id", errors="ignore")
     table = table.sort_values(["structure", "query"], ignore_index=True)
     if "n" not in table:
         table.insert(4, "n", np.nan)
-    is_stacked = table["reading"].eq("stack") if "reading" in table else pd.Series(False, table.index)
-    figure, axes = against_people(table, LABELS, "structure", is_stacked)
-    extra = []
-    if is_stacked.any():
-        stacks = table[is_stacked]
-        for ax, model in zip(axes, LABELS, strict=True):
-            spans = stacks["mean"] - stacks["low"], stacks["high"] - stacks["mean"]
-            thin = {"elinewidth": 0.6, "capthick": 0.6, "capsize": 3.5, "zorder": 1}
-            ax.errorbar(stacks[model], stacks["mean"], spans, fmt="none", ecolor=FAINT, **thin)
-        label = "read from a stack of markers (with its range)"
-        extra = [Line2D([], [], color=FAINT, marker="o", mfc="none", mec=INK, linewidth=0.6, label=label)]
-    add_legend(figure, axes[:1], extra)
-    return Plot(figure, table, fit.source, fit.settings)
+    is_rough = table["reading"].eq("stack") if "reading" in table else pd.Series(False, table.index)
+    figure, axes = against_people(table, LABELS, "structure", is_rough)
+    hollow = Line2D([], [], linestyle="none", marker="o", mfc="none", mec=INK, mew=0.5, label="approximate")
+    add_legend(figure, axes[:1], [hollow] if is_rough.any() else [])
+    title = "Figure 2. Mean judgments against predictions"
+    caption = (
+        f"{title}, with SEM bars where known. Dashed: identity. Solid: least squares, with its 95% bootstrap band."
+    )
+    if is_rough.any():
+        caption += " Hollow points overlap in the published figure, so they are approximate; the CSV has their ranges."
+    return Plot(figure, table, fit.source, fit.settings, name="marchant_figure2", title=title, caption=caption)
 
 
 def figure3_bars(fit: Fit) -> pd.DataFrame:
@@ -296,16 +294,16 @@ def figure3(fit: Fit) -> Plot:
     """The inferences that show Markov violations (A to C) and explaining away (D)."""
     bars = figure3_bars(fit)
     figure, axes = panels(4, 2, 2.3)
-    for ax, (panel, (title, _, targets, y_values)) in zip(axes, _PANELS.items(), strict=True):
+    for ax, (panel, (title, _, _, y_values)) in zip(axes, _PANELS.items(), strict=True):
         x = np.array([0, 1, 2, 3.5, 4.5, 5.5])[: 3 * len(y_values)]
         bar_panel(ax, bars[bars["panel"] == panel], LABELS, "Observed mean", x)
-        asked = targets[0] if len(targets) == 1 else "Xi"
-        other = {"X1": "X2", "X2": "X1", "Xi": "Xj"}[asked]
+        asked, other = {"A": ("X₁", "X₂"), "B": ("X₂", "X₁")}.get(panel, ("Xᵢ", "Xⱼ"))
         ax.set_xticklabels([f"{other} = {value}" for value in "0?1" * len(y_values)])
-        under = ax.secondary_xaxis(-0.11)
-        under.set_xticks(x[1::3], [f"Y = {y}" for y in y_values], fontsize=8)
-        under.tick_params(length=0)
-        under.spines[:].set_visible(False)
-        ax.set(title=f"{panel}  {title}", ylabel=f"P({asked} = 1)", xlim=(x.mean() - 3.5, x.mean() + 3.5))
+        for y, middle in zip(y_values, x[1::3], strict=True):
+            ax.text(middle, -0.2, f"Y = {y}", ha="center", transform=ax.get_xaxis_transform())
+        ax.set(ylabel=f"P({asked} = 1)", xlim=(x.mean() - 3.5, x.mean() + 3.5))
+        ax.set_title(f"{panel}  {title}", pad=12)
     add_legend(figure, axes)
-    return Plot(figure, bars, fit.source, fit.settings)
+    title = "Figure 3. Markov violations and explaining away"
+    caption = f"{title}. Means ± SEM. Within each Y, the other X is absent (0), unknown (?) or present (1)."
+    return Plot(figure, bars, fit.source, fit.settings, name="marchant_figure3", title=title, caption=caption)

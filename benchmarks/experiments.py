@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis import DATA, Parameter, Plan, fit, read_judgments
 from analysis.models.interface import Array, Model
-from analysis.models.network_models import SHRINKAGE, shrinkage
+from analysis.rivals.baselines import SHRINKAGE, shrinkage
 from benchmarks import subjects
 from workbench.fitting.bends import second_estimates
 from workbench.fitting.checks import absolute_fit, misses

@@ -5,7 +5,7 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
 
 from analysis import DATA, fit, meder
-from analysis.models.table_models import FACTORS, with_factors
+from analysis.models.induction import FACTORS, with_factors
 
 MEANS = pd.read_csv(DATA / "meder_2009_means.csv")
 

@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 from analysis import DATA, ROOT, InputError, Network, Plan, fit, marchant, structure_induction
-from analysis.models.table_models import with_factors
-from analysis.writing import FIGURES
+from analysis.models.induction import with_factors
+from analysis.output.folders import FIGURES
 from workbench.tasks.anova import two_way_anova
 
 MEANS = marchant.read_means()

@@ -8,7 +8,7 @@ from scipy import optimize, stats
 from test_network import PAPER
 
 from analysis import DATA, InputError, Network, Plan, fit, load_study, read_judgments, structure_induction
-from analysis.models.network_models import NETWORK_MODELS as MODELS
+from analysis.rivals import NETWORK_MODELS as MODELS
 from benchmarks import peers, workloads
 from workbench.fitting.least_squares import Search
 from workbench.fitting.predictor import build_predictor

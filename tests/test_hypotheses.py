@@ -56,12 +56,39 @@ def test_the_chains_32_cases_by_hand():
     assert doubt.update(pd.concat([seen] * 1000)).weights.tolist() == [1, 0]
 
 
+@given(st.lists(st.integers(0, 30), min_size=4, max_size=4))
+def test_a_table_of_counts_is_its_cases(counts):
+    doubt = Hypotheses([Network("C -> E", 0.5, 0.6, 0.2), Network("C, E", 0.4)])
+    table = cases([1, 1, 1, 1]).assign(n=counts)
+    assert doubt.update(table, counts="n").weights == pytest.approx(doubt.update(cases(counts)).weights)
+
+
+def test_two_large_updates_are_one_pooled_update():
+    doubt = Hypotheses([Network("C -> E", 0.5, 0.8, 0.1), Network("C, E", 0.5)])
+    linked, unlinked = cases([4000, 1000, 500, 4500]), cases([9000] * 4)
+    assert doubt.update(linked).weights.tolist() == [1, 0]
+    assert doubt.update(linked).update(unlinked).weights.tolist() == [0, 1]
+    pooled = doubt.update(pd.concat([linked, unlinked]))
+    assert doubt.update(linked).update(unlinked).log_weights == pytest.approx(pooled.log_weights)
+
+
+def test_only_an_intervention_tells_a_chain_from_a_fork():
+    doubt = Hypotheses([CHAIN, Network("X1 <- Y -> X2", 0.5, 2 / 3, 0.25)])
+    seen = pd.DataFrame({"X1": [1, 1, 0, 1], "Y": [1, 1, 0, 0], "X2": [1, 0, 0, 1]})
+    assert doubt.update(seen).weights == pytest.approx([0.5, 0.5])
+    # Once Y is set, X1 agrees with it half of the time in the chain, and three times in four in the fork.
+    assert np.divide(*doubt.update(seen, do=["Y"]).weights) == pytest.approx(0.5**4 / (0.75**3 * 0.25))
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
         (lambda: Hypotheses([CHAIN, Network("X1, Y", 0.5)]), "same variables"),
         (lambda: Hypotheses([CHAIN, NULL], [1]), "Give 2 weights"),
         (lambda: Hypotheses([CHAIN, NULL], [2, -1]), "Each weight must lie"),
+        (lambda: Hypotheses([Network("C, E", 0.5)]).update(cases([1] * 4).assign(n=3)), "add counts='n'"),
+        (lambda: Hypotheses([Network("C, E", 0.5)]).update(cases([1] * 4).assign(n=-3), "n"), "Each count in 'n'"),
+        (lambda: Hypotheses([Network("C, E", 0.5)]).update(cases([1] * 4), do=["A"]), "unknown variable 'A'"),
         (lambda: Hypotheses(CHAIN), "a list of Network"),
         (lambda: Hypotheses([CHAIN]).update(pd.DataFrame({"X1": [1], "Y": [np.nan], "X2": [0]})), "a column Y"),
         (lambda: Hypotheses([Network("C -> E", 0.5, 1, 0)]).update(cases([1, 1, 0, 0])), "rules out one of these"),

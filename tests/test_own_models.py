@@ -21,7 +21,7 @@ from analysis import (
     write_report,
 )
 from analysis.models.induction import COUNTS
-from analysis.models.network_models import shrinkage
+from analysis.rivals.baselines import shrinkage
 from workbench.reading.study import study_from
 
 EXAMPLE, MINE = DATA / "examples/network.toml", DATA / "examples/my_models.py"
@@ -134,7 +134,7 @@ def test_mistakes_are_named(model, message):
 
 
 def test_one_file_may_serve_both_tasks_and_build_on_our_models(tmp_path):
-    lines = ["from dataclasses import replace", "from analysis.models.table_models import CAUSAL_POWER"]
+    lines = ["from dataclasses import replace", "from workbench.tasks.table_models import CAUSAL_POWER"]
     (tmp_path / "mine.py").write_text(
         "\n".join([MINE.read_text(), *lines, "MINE = replace(CAUSAL_POWER, name='mine')"])
     )

@@ -8,10 +8,10 @@ from statsmodels.stats.power import TTestIndPower, TTestPower
 
 from analysis import DATA, InputError, NoBetterDesign, Plan, fit, load_study
 from analysis.models.induction import COUNTS
-from analysis.models.table_models import CAUSAL_POWER
 from benchmarks.experiments import planned_verdict
 from workbench.planning.search import Imitation
 from workbench.reading.study import study_from
+from workbench.tasks.table_models import CAUSAL_POWER
 
 EXAMPLE = load_study(DATA / "examples/network.toml")
 

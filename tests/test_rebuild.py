@@ -12,14 +12,16 @@ import psutil
 import pytest
 
 from analysis import ROOT, InputError
+from workbench.rebuild import command
 from workbench.rebuild.notebooks import Notebook, assign_parameters
 
 PARAMETERS = 'label = "x"\nflag = True\nrate = 0.5\ncount = 1\nscale = [0, 100]\noutput_dir = ""'
 SAVE = """
-import json, pathlib, sys
+import json, pathlib, sys, time
 folder = pathlib.Path(output_dir)
 folder.mkdir(parents=True)
 (folder / "NAME.png").write_text(repr([label, flag, rate, scale, sys.executable]))
+(folder / "NAME.pdf").write_text(str(time.time()))
 (folder / "captions.json").write_text(json.dumps({"NAME": {"kind": "figure", "title": "One", "caption": "A figure."}}))
 6 * 7
 """
@@ -43,30 +45,23 @@ def new_project(folder):
     return folder
 
 
-@pytest.fixture
-def project(tmp_path):
-    return new_project(tmp_path)
-
-
 @pytest.fixture(scope="module")
 def first_build(tmp_path_factory):
     project = new_project(tmp_path_factory.mktemp("built"))
-    rebuild(project)
+    rebuild(project, "--publish")
     shutil.rmtree(project / "results")
     return project
 
 
 @pytest.fixture
-def built(first_build, tmp_path):
-    """A project that has been rebuilt once."""
+def project(first_build, tmp_path):
+    """A project whose two notebooks have been published."""
     return shutil.copytree(first_build, tmp_path / "copy")
 
 
 def start(project, *arguments, **options):
-    command = [sys.executable, "-m", "analysis", "rebuild", *arguments]
-    return subprocess.Popen(
-        command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
-    )
+    words = [sys.executable, "-m", "analysis", "rebuild", *arguments]
+    return subprocess.Popen(words, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
 
 
 def rebuild(project, *arguments, status=0, **options):
@@ -80,8 +75,7 @@ def published(project):
     return {file: file.read_bytes() for folder in ("figures", "notebooks") for file in (project / folder).rglob("*.*")}
 
 
-def test_a_default_run_publishes_and_a_second_changes_nothing(built):
-    project = built
+def test_a_default_run_publishes_and_a_second_changes_nothing(project):
     first = published(project)
     assert repr(sys.executable) in (project / "figures/one/one.png").read_text()
     cells = nbformat.read(project / "notebooks/one.ipynb", 4).cells
@@ -90,10 +84,9 @@ def test_a_default_run_publishes_and_a_second_changes_nothing(built):
     assert published(project) == first
 
 
-def test_a_partial_run_keeps_the_others_and_drops_what_is_no_longer_made(built):
-    project = built
+def test_a_partial_run_keeps_the_others_and_drops_what_is_no_longer_made(project):
     write_notebook(project / "notebooks/one.ipynb", saves="renamed")
-    rebuild(project, "one")
+    rebuild(project, "one", "--publish")
     assert sorted(file.name for file in (project / "figures").rglob("*.png")) == ["renamed.png", "two.png"]
     assert "two.png" in (project / "figures/README.md").read_text()
 
@@ -133,7 +126,7 @@ def test_a_failure_publishes_nothing(project, cell, message):
 def test_a_notebook_edited_during_the_build_is_kept(project):
     path = project / "notebooks/two.ipynb"
     write_notebook(path, f"pathlib.Path({str(path)!r}).write_text('edited')")
-    assert "edited during the build" in rebuild(project)
+    assert "edited during the build" in rebuild(project, "two", "--publish")
     assert path.read_text() == "edited"
 
 
@@ -148,7 +141,9 @@ def is_alive(process):
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_leaves_no_kernel_and_no_change(project, interruption):
     write_notebook(project / "notebooks/two.ipynb", "pathlib.Path('started').touch(); import time; time.sleep(300)")
-    before, process = published(project), start(project)
+    # Under nohup, or in the background, a child would inherit the order to ignore Ctrl-C.
+    before = published(project)
+    process = start(project, "two", "--publish", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     while not (project / "started").exists():
         assert process.poll() is None
         time.sleep(0.05)
@@ -162,11 +157,13 @@ def test_an_interruption_leaves_no_kernel_and_no_change(project, interruption):
 
 def test_a_rebuild_removes_only_what_it_recorded(project):
     write_notebook(project / "notebooks/02_meder_2009.ipynb", saves="paper_figure2")
-    rebuild(project)
+    rebuild(project, "meder", "--publish")
     assert (project / "figures/paper_figure2.png").exists()
     (mine := project / "figures/paper_figure2.tex").write_text("mine")
     write_notebook(project / "notebooks/02_meder_2009.ipynb", saves="renamed")
-    rebuild(project)
+    (project / "notebooks/two.ipynb").unlink()
+    rebuild(project, "meder", "--publish")
+    assert not (project / "figures/two").exists()
     assert mine.read_text() == "mine" and not (project / "figures/paper_figure2.png").exists()
 
 
@@ -181,10 +178,10 @@ def test_a_strangers_file_stops_the_build_before_it_starts(project, name):
 
 
 def test_a_clash_that_shows_only_afterwards_changes_nothing(project):
-    (theirs := project / "figures/one/one.png").parent.mkdir(parents=True)
-    theirs.write_text("mine")
+    write_notebook(project / "notebooks/one.ipynb", saves="new")
+    (project / "figures/one/new.png").write_text("mine")
     before = published(project)
-    assert "will not be overwritten" in rebuild(project, status=2)
+    assert "will not be overwritten" in rebuild(project, "one", "--publish", status=2)
     assert published(project) == before
 
 
@@ -194,7 +191,7 @@ def test_windows_line_ends_and_allowed_errors_are_kept_under_any_temporary_folde
     node.cells[2].metadata.tags = ["raises-exception"]
     nbformat.write(node, path)
     (scratch := project / ("{x}" + "t" * 100)).mkdir()
-    rebuild(project, "two", env=os.environ | {"TMPDIR": str(scratch)})
+    rebuild(project, "two", "--publish", env=os.environ | {"TMPDIR": str(scratch)})
     cells = nbformat.read(path, 4).cells
     assert len(cells) == 4 and cells[2].outputs[0].ename == "ZeroDivisionError"
     assert cells[3].outputs[0].text == "a\r\n"
@@ -204,8 +201,8 @@ def test_a_notebook_can_import_from_the_working_folder(project):
     (elsewhere := project / "elsewhere").mkdir()
     (elsewhere / "helper.py").write_text("ANSWER = 42")
     write_notebook(project / "notebooks/two.ipynb", "import helper; assert helper.ANSWER == 42")
-    command = [sys.executable, "-m", "analysis", "rebuild", "two"]
-    assert subprocess.run(command, cwd=elsewhere, env=os.environ | {"PYTHONPATH": str(project)}).returncode == 0
+    words = [sys.executable, "-m", "analysis", "rebuild", "two"]
+    assert subprocess.run(words, cwd=elsewhere, env=os.environ | {"PYTHONPATH": str(project)}).returncode == 0
 
 
 def test_only_notebooks_that_opt_in_are_run(project):
@@ -216,33 +213,51 @@ def test_only_notebooks_that_opt_in_are_run(project):
     assert scratch.read_bytes() == before
 
 
-def test_a_notebook_that_names_a_file_or_lists_people_is_never_published(project):
-    (project / "mine.sav").write_text("SECRET")
-    cell = "text = pathlib.Path(table).read_text(); (folder / 'ids.csv').write_text(text); text"
-    write_notebook(project / "notebooks/two.ipynb", cell, parameters=PARAMETERS + "\ntable = 'mine.sav'")
-    cell = "(folder / 'people.csv').write_text('participant,rating\\n' + 'secret'.upper())"
+def test_a_new_or_edited_notebook_writes_to_no_tracked_file(project):
+    cell = "(folder / 'ids.csv').write_text('secret'.upper()); 'secret'.upper()"
+    write_notebook(project / "notebooks/two.ipynb", cell)
     write_notebook(project / "notebooks/three.ipynb", cell)
+    before = published(project)
     printed = rebuild(project)
-    assert "two.ipynb goes to results/, not figures/: its parameter table names" in printed
-    assert "three.ipynb goes to results/, not figures/: its table people.csv" in printed
-    assert not any(b"SECRET" in content for content in published(project).values())
-    assert (project / "figures/one/one.png").exists()
+    assert published(project) == before
+    assert all(f'rebuild --publish "{name}"' in printed for name in ("two", "three")) and "one.ipynb" not in printed
     assert (project / "results/rebuild/figures/two/ids.csv").read_text() == "SECRET"
 
 
-@pytest.mark.parametrize(
-    ("line", "name"), [("files = ['data']", "files"), ("files = []", ""), ("prior = ['1/3', '0.5']", "")]
-)
-def test_which_parameters_name_files(tmp_path, line, name):
-    assert Notebook.load(write_notebook(tmp_path / "a.ipynb", parameters=line)).file_parameter() == name
+def test_only_code_counts_as_an_edit(tmp_path):
+    path = write_notebook(tmp_path / "a.ipynb")
+    code, node = Notebook.load(path).code, nbformat.read(path, 4)
+    node.cells += [nbformat.v4.new_markdown_cell("Words"), nbformat.v4.new_code_cell("")]
+    node.cells[1].source = node.cells[1].source.replace("\n", "\r\n")
+    node.cells[1].execution_count, node.metadata.language_info = 7, {"name": "python", "version": "3.99"}
+    path.write_bytes(nbformat.writes(node).replace("\n", "\r\n").encode())
+    assert Notebook.load(path).code == code
+    assert Notebook.load(write_notebook(path, parameters=PARAMETERS.replace("0.5", "0.6"))).code != code
 
 
-def test_an_edit_in_the_published_figures_is_kept_as_a_copy(built):
-    whole = published(built)
-    (built / "figures/one/one.png").write_text("edited")
-    assert str(built / "results" / "replaced") in rebuild(built, "one")
-    assert published(built) == whole
-    assert (built / "results/replaced/figures/one/one.png").read_text() == "edited"
+def test_publishing_takes_no_other_values_and_a_missing_path_is_not_ours():
+    with pytest.raises(InputError, match="neither -p nor --output"):
+        command.rebuild(["start"], [("p_h", "0.3")], publish=True)
+    for name in ("my/start.ipynb", "my/00_start.ipynb", "start.ipynb"):
+        with pytest.raises(InputError, match="there is no"):
+            command.find_notebooks([name])
+    assert command.find_notebooks(["start", "00_start.ipynb"]) == [ROOT / "notebooks/00_start.ipynb"]
+
+
+def test_a_pdf_that_is_not_the_recorded_one_is_restored(project):
+    (project / "figures/one/one.pdf").write_bytes(b"")
+    kept = (project / "figures/two/two.pdf").read_bytes()
+    rebuild(project)
+    assert float((project / "figures/one/one.pdf").read_text()) > 0
+    assert (project / "figures/two/two.pdf").read_bytes() == kept
+
+
+def test_an_edit_in_the_published_figures_is_kept_as_a_copy(project):
+    whole = published(project)
+    (project / "figures/one/one.png").write_text("edited")
+    assert str(project / "results" / "replaced") in rebuild(project, "one")
+    assert published(project)[project / "figures/one/one.png"] == whole[project / "figures/one/one.png"]
+    assert (project / "results/replaced/figures/one/one.png").read_text() == "edited"
 
 
 def test_a_users_startup_files_are_not_run(project):
@@ -264,19 +279,18 @@ def test_an_edited_output_is_the_users(project):
     assert (project / "mine/figures/one/one.png").read_text() == "edited"
 
 
-def test_damage_to_the_published_figures_is_named_and_a_full_build_mends_it(built):
-    project = built
+def test_damage_to_the_published_figures_is_named_and_a_full_build_mends_it(project):
     whole = published(project)
     (project / "figures/captions.json").write_text("[1")
     assert "captions.json is damaged" in rebuild(project, "one", status=2)
-    (project / "figures/two/two.png").unlink()
-    assert "two.png is missing" in rebuild(project, "one", status=2)
     rebuild(project)
     assert published(project) == whole
 
 
 def test_a_parameter_goes_only_to_notebooks_that_declare_it(tmp_path):
     paths = [write_notebook(tmp_path / "a.ipynb"), write_notebook(tmp_path / "b.ipynb", parameters="other = 1")]
+    texts = Notebook.load(write_notebook(tmp_path / "c.ipynb", parameters="queries = ['A']"))
+    assert assign_parameters([texts], [("queries", '["A | B=1, C=0"]')]) == [{"queries": ["A | B=1, C=0"]}]
     assert assign_parameters(list(map(Notebook.load, paths)), [("count", "3")]) == [{"count": 3}, {}]
 
 

@@ -15,17 +15,17 @@ from analysis import (
     InputError,
     fit,
     load_study,
-    locate,
     read_judgments,
     to_latex,
     to_markdown,
-    typesetting,
     write_report,
 )
-from analysis.models.network_models import NETWORK_MODELS
-from analysis.models.table_models import THREE_STRUCTURES
-from analysis.plotting import model_style
+from analysis.output.plotting import model_style
+from analysis.output.tables import to_csv
+from analysis.rivals import NETWORK_MODELS
+from workbench.paths import locate
 from workbench.report.methods import methods
+from workbench.tasks.table_models import THREE_STRUCTURES
 
 AWKWARD = r"=<b>$\bad{$ 50% a_b|c"
 
@@ -55,7 +55,7 @@ def test_users_text_stays_text_and_unnamed_columns_stay_out(read, tmp_path):
 
 def test_negative_numbers_are_not_mistaken_for_formulas():
     table = pd.DataFrame({"text": ["-0.25", "-1+cmd", "@x", None], "number": [-0.25, -1e-17, 2, None]})
-    assert typesetting.to_csv(table).splitlines()[1:] == ["-0.25,-0.25", "'-1+cmd,0", "'@x,2", ","]
+    assert to_csv(table).splitlines()[1:] == ["-0.25,-0.25", "'-1+cmd,0", "'@x,2", ","]
 
 
 def test_nothing_in_the_output_folder_is_overwritten(tmp_path):

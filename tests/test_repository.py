@@ -11,9 +11,10 @@ import pandas as pd
 import pytest
 import yaml
 
-from analysis import ROOT, __version__, interval
-from analysis.writing import FIGURES
+from analysis import ROOT, __version__
+from analysis.output.folders import FIGURES
 from workbench.rebuild.sameness import is_current
+from workbench.report.words import interval
 
 NOTEBOOKS = ROOT / "notebooks"
 PICTURE = re.compile(r"base64,[\w+/=]*")

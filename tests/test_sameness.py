@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 
 import numpy as np
 import pytest
@@ -10,13 +11,17 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from PIL import Image
 
-from analysis.plotting import styled
+from analysis.output.plotting import styled
 from workbench.rebuild.sameness import is_current
 
 
-def same(folder, name, committed, fresh):
+def same(folder, name, committed, fresh, from_search=False):
     (folder / name).write_bytes(committed)
-    return is_current(folder / name, {folder / name: fresh})
+    return is_current(folder / name, fresh, from_search)
+
+
+def notebook(output, *tags):
+    return json.dumps({"cells": [{"metadata": {"tags": tags}, "outputs": [output]}]}).encode()
 
 
 @styled
@@ -27,9 +32,9 @@ def picture(marker="o", x=0.5):
     return png.getvalue()
 
 
-def shaded(png):
+def shaded(png, by=4):
     pixels = np.array(Image.open(io.BytesIO(png)))
-    pixels[:20, :10, :3] -= 4
+    pixels[:20, :10, :3] -= by
     Image.fromarray(pixels).save(other := io.BytesIO(), "png")
     return other.getvalue()
 
@@ -38,8 +43,21 @@ def shaded(png):
     ("committed", "fresh"),
     [("60.41", "60.42"), ("11.74", "11.73"), ("1", "0.999"), ("−0.001", "0.000"), ("1.25e-11", "1.26e-11")],
 )
-def test_a_measured_number_may_differ_in_its_last_place(tmp_path, committed, fresh):
-    assert same(tmp_path, "a.csv", f"rmse,{committed}\r\n".encode(), f"rmse,{fresh}\n".encode())
+def test_a_number_from_a_search_may_differ_in_its_last_place(tmp_path, committed, fresh):
+    assert same(tmp_path, "a.csv", f"rmse,{committed}\r\n".encode(), f"rmse,{fresh}\n".encode(), True)
+    assert same(tmp_path, "a.ipynb", notebook(committed, "search"), notebook(fresh, "search"))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.md", "a.tex", "a.ipynb"])
+@pytest.mark.parametrize(("committed", "fresh"), [("5.67", "5.68"), ("0.049", "0.050"), ("0.05055", "0.05056")])
+def test_any_other_number_must_be_the_same(tmp_path, name, committed, fresh):
+    assert not same(tmp_path, name, notebook(committed), notebook(fresh))
+
+
+@pytest.mark.parametrize(("committed", "fresh"), [("0.591201", "0.5912"), ("27.55548", "27.55549")])
+def test_a_full_precision_file_may_differ_in_its_last_place(tmp_path, committed, fresh):
+    assert same(tmp_path, "a.csv", committed.encode(), fresh.encode())
+    assert not same(tmp_path, "a.md", committed.encode(), fresh.encode())
 
 
 @pytest.mark.parametrize(
@@ -59,40 +77,23 @@ def test_a_measured_number_may_differ_in_its_last_place(tmp_path, committed, fre
     ],
 )
 def test_a_changed_number_or_word_is_caught(tmp_path, committed, fresh):
-    assert not same(tmp_path, "a.csv", f"rmse,{committed}".encode(), f"rmse,{fresh}".encode())
+    assert not same(tmp_path, "a.csv", f"rmse,{committed}".encode(), f"rmse,{fresh}".encode(), True)
 
 
 @given(st.integers(0, 10**6), st.integers(-3, 3))
 def test_four_decimals_may_be_one_step_apart_and_no_more(tmp_path_factory, steps, apart):
     texts = [f"r = {value / 10**4:.4f}.".encode() for value in (steps, steps + apart)]
-    assert same(tmp_path_factory.mktemp("text"), "a.md", *texts) == (abs(apart) <= 1)
+    assert same(tmp_path_factory.mktemp("text"), "a.md", *texts, True) == (abs(apart) <= 1)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.ipynb"])
 def test_pictures_are_compared_by_pixels_inside_notebooks_too(tmp_path, name):
     def saved(png):
-        return png if name == "a.png" else b'"<img src=\\"data:image/png;base64,' + base64.b64encode(png) + b'\\">"'
+        return png if name == "a.png" else notebook(base64.b64encode(png).decode())
 
     committed = saved(picture())
     assert same(tmp_path, name, committed, saved(shaded(picture())))
+    assert not same(tmp_path, name, committed, saved(shaded(picture(), 20)))
     assert not same(tmp_path, name, committed, saved(picture("s")))
     assert not same(tmp_path, name, committed, saved(picture(x=0.51)))
     assert not same(tmp_path, name, committed[:200], committed)
-
-
-def test_a_pdf_goes_with_its_png(tmp_path):
-    pdf, png = tmp_path / "a.pdf", tmp_path / "a.png"
-    png.write_bytes(picture())
-    assert not is_current(pdf, {pdf: b"new", png: picture()})
-    pdf.write_bytes(b"old")
-    assert is_current(pdf, {pdf: b"new", png: picture()})
-    assert not is_current(pdf, {pdf: b"old", png: picture("s")})
-
-
-def test_without_its_png_a_pdf_goes_with_the_picture_in_its_notebook(tmp_path):
-    pdf, png, notebook = (tmp_path / f"a.{suffix}" for suffix in ("pdf", "png", "ipynb"))
-    pdf.write_bytes(b"old")
-    notebook.write_bytes(base64.b64encode(picture()))
-    for marker, expected in (("o", True), ("s", False)):
-        fresh = {pdf: b"new", png: picture(marker), notebook: base64.b64encode(picture(marker))}
-        assert is_current(pdf, fresh) == expected

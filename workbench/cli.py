@@ -22,6 +22,7 @@ def _parser() -> argparse.ArgumentParser:
     help_p = "set a notebook parameter; the outputs then go under results/"
     add("-p", dest="overrides", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help=help_p)
     add("--output", metavar="DIR", help="write DIR/figures and DIR/notebooks, and nothing else")
+    add("--publish", action="store_true", help="write figures/ afresh, from new and edited notebooks too")
     add = commands.add_parser("fit", help="compare the models on your own data, and write report.html").add_argument
     add("study", metavar="STUDY.toml", help="the study file")
     add("files", nargs="*", metavar="FILE", help="CSV, TSV, JSON or Excel files or folders (default: the study's)")
@@ -36,14 +37,14 @@ def _parser() -> argparse.ArgumentParser:
 def _fit(arguments: argparse.Namespace) -> str:
     # Imported here, so that --help and rebuild do not wait for them. Collecting garbage among them finds none.
     gc.disable()
-    from analysis.writing import new_results_folder
+    from analysis.output.folders import new_results_folder, user_path
     from workbench.fitting.pipeline import fit
     from workbench.report.page import REPORT, check_report_folder, write_report
     from workbench.report.sentences import summary
 
     gc.freeze()
     gc.enable()
-    output = Path(arguments.output) if arguments.output else None
+    output = user_path(arguments.output) if arguments.output else None
     check_report_folder(output)
     results = fit(
         arguments.study, arguments.files, models=arguments.models, resamples=arguments.resamples, seed=arguments.seed
@@ -60,7 +61,7 @@ def _rebuild(arguments: argparse.Namespace) -> str:
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     from workbench.rebuild.command import rebuild
 
-    return rebuild(arguments.notebooks, arguments.overrides, arguments.output)
+    return rebuild(arguments.notebooks, arguments.overrides, arguments.output, arguments.publish)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,5 @@
 """Sliders that move the models' predictions against the human means."""
 
-import io
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,12 +9,12 @@ import pandas as pd
 
 from analysis.errors import check_name
 from analysis.marchant import LABELS, NETWORKS, NULL_BASE_RATE, TAUGHT
+from analysis.meder import direction_note
 from analysis.models.induction import COUNTS, DIRECTIONS, structure_induction
 from analysis.models.interface import Parameter
 from analysis.models.network_models import uncertainty
 from analysis.models.query_set import QuerySet, parse_queries
-from analysis.models.table_models import CHENG_POWER, DELTA_P, NAIVE_BAYES, QUESTIONS, TABLE_MODELS, THREE_STRUCTURES
-from analysis.plotting import (
+from analysis.output.plotting import (
     MODEL_ONLY,
     Plot,
     add_legend,
@@ -28,6 +27,7 @@ from analysis.plotting import (
 )
 from workbench.reading.judgments import Judgments
 from workbench.tasks.table import TableTask
+from workbench.tasks.table_models import CHENG_POWER, DELTA_P, NAIVE_BAYES, QUESTIONS, TABLE_MODELS, THREE_STRUCTURES
 
 _MEANINGS = {
     "p_h": "Pr(H), trust",
@@ -101,7 +101,8 @@ def table_view(data_sets: Sequence[Judgments], direction: str, n11: int, n10: in
     bar_panel(right, table, labels, f"Human mean: these proportions, {cases} cases" if len(rated) else "")
     right.set(xticklabels=QUESTIONS, ylabel="Answer", xlim=(-0.6, 3.6))
     add_legend(figure, [right])
-    return Plot(figure, table, "; ".join(rated["source"].unique()) or MODEL_ONLY)
+    source = "; ".join(rated["source"].unique()) or MODEL_ONLY
+    return Plot(figure, table, source, remark=direction_note([counts.tolist()], direction))
 
 
 class Sliders(widgets.VBox):
@@ -110,11 +111,9 @@ class Sliders(widgets.VBox):
     def __init__(self, view: Callable[..., Plot], data: Any, controls: dict[str, Any]) -> None:
         picture = widgets.Image(format="png", layout={"width": "100%", "max_width": "800px"})
 
-        @styled
         def redraw(_: object = None) -> None:
             plot = view(data, **{name: control.value for name, control in controls.items()})
-            plot.signed().savefig(png := io.BytesIO(), format="png", dpi=130)
-            picture.value = png.getvalue()
+            (picture.value,) = plot.files("png", dpi=130)
 
         for control in controls.values():
             control.observe(redraw, "value")

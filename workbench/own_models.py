@@ -9,9 +9,9 @@ from pathlib import Path
 
 from analysis.errors import InputError
 from analysis.models.interface import Model
-from analysis.models.network_models import NETWORK_MODELS
-from analysis.models.table_models import TABLE_MODELS
-from workbench.paths import not_found
+from analysis.rivals import NETWORK_MODELS
+from workbench.paths import checked_path, not_found
+from workbench.tasks.table_models import TABLE_MODELS
 
 Choice = str | PathLike[str] | Model
 Models = Choice | Sequence[Choice] | None
@@ -40,7 +40,7 @@ def gather_models(given: Models) -> tuple[list[str], list[Model], list[Model]]:
     files = [entry for entry in entries if isinstance(entry, PathLike) or str(entry).endswith(".py")]
     chosen = [entry.name if isinstance(entry, Model) else str(entry) for entry in entries if entry not in files]
     values = [entry for entry in entries if isinstance(entry, Model)]
-    added = [model for file in files for model in _defined_in(Path(str(file)))]
+    added = [model for file in files for model in _defined_in(checked_path("A file of models", file))]
     for first, second in combinations([*values, *added], 2):
         if first.name == second.name and first != second:
             raise InputError(f"Two models are named {first.name}. Rename one.")

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from analysis.errors import InputError, suggest
-from analysis.writing import notebook_start
+from analysis.output.folders import notebook_start, user_path
 
 
 def checked_path(what: str, name: Any) -> Path:
     """`name` as a path, or an error that says what it was given for."""
     if not isinstance(name, str | os.PathLike) or name == "":
         raise InputError(f"{what} must be one path in quotes, not {name!r}.")
-    return Path(name)
+    return user_path(name)
 
 
 def is_hidden(path: Path) -> bool:

@@ -1,22 +1,23 @@
 """Every model on every bundled data set that it can answer, by the verdict for means."""
 
 from collections.abc import Mapping
-from textwrap import fill
 
 import pandas as pd
 
 from analysis import DATA
-from analysis.models.network_models import NETWORK_MODELS
-from analysis.models.table_models import TABLE_MODELS
-from analysis.plotting import Plot, panels, styled
+from analysis.output.outputs import Outputs, Shown
+from analysis.output.plotting import Plot, panels, styled
+from analysis.rivals import NETWORK_MODELS
 from workbench.fitting.pipeline import fit
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import NEEDS_PULL, TIED, WORSE
 from workbench.report.figures import gap_panel
 from workbench.report.tables import narrow
 from workbench.report.words import interval
+from workbench.tasks.table_models import TABLE_MODELS
 
 SOURCE = "group means, published, computed from raw ratings or digitised; data/README.md says which"
+DECIMALS = 3
 Board = Mapping[str, Results]
 """Each data set's results, by its title."""
 
@@ -56,6 +57,11 @@ def readable_scores(board: Board) -> pd.DataFrame:
     return pd.concat(tables, names=["data"]).droplevel(1).set_index("model", append=True)
 
 
+def save_scores(out: Outputs, name: str, board: Board, caption: str, source: str, title: str = "") -> Shown:
+    """Save every column of `scores`, and show the main ones. Later decimals differ between processors."""
+    return out.table(name, scores(board).round(DECIMALS), caption, source, title, shown=readable_scores(board))
+
+
 def outcome(results: Results) -> str:
     """A comparison of two models, in a sentence."""
     first, second = results.comparison.itertuples()
@@ -68,11 +74,16 @@ def outcome(results: Results) -> str:
 @styled
 def scoreboard(board: Board) -> Plot:
     """A panel for each data set: how far each model is behind the best one, in both readings."""
-    figure, axes = panels(len(board), 2, 1.95)
+    has_networks = bool(next(iter(board.values())).data.study.networks)
+    # The data sets on networks have the same models, so two panels can share one column of names.
+    figure, axes = panels(len(board), 2, 2.1, sharey=True) if has_networks else panels(len(board), 1, 2.0, 5.5)
     for ax, (title, results) in zip(axes, board.items(), strict=True):
         best = results.comparison.iloc[0]
-        models = NETWORK_MODELS if results.data.study.networks else TABLE_MODELS
+        models = NETWORK_MODELS if has_networks else TABLE_MODELS
         gap_panel(ax, results.comparison, {name: results.labels[name] for name in models if name in results.labels})
-        ax.set_title(f"{fill(title, 32)}\n{best['questions']} questions; best RMSE {best['held_out_rmse']:.3f}", size=7)
-        ax.set_xlabel("Held-out RMSE behind the best", size=7)
-    return Plot(figure, scores(board), SOURCE, remark="Filled: as rated. Hollow: with a pull to the middle.")
+        ax.set_title(f"{title}\n{best['questions']} questions; best RMSE {best['held_out_rmse']:.3f}", size=7.5)
+    for ax in axes[-2:] if has_networks else axes[-1:]:
+        ax.set_xlabel("Held-out RMSE behind the best")
+    return Plot(
+        figure, scores(board).round(DECIMALS), SOURCE, remark="Filled: as rated. Hollow: with a pull to the middle."
+    )

@@ -1,5 +1,1 @@
-"""The mathematics, with no files and no plots.
-
-For the two papers, read `Graph.joint` in graph.py, `uncertainty` in network_models.py, and induction.py.
-quadrature.py and visit_counts.py only compute integrals and sums quickly, and can be skipped.
-"""
+"""The two papers' mathematics, with no files. docs/code.md says where to start reading."""

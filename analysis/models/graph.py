@@ -97,6 +97,15 @@ class Graph:
 
         P(root) = c, and P(effect | causes) = 1 - (1 - b) * prod(1 - m) over the causes that are present.
         Each inhibitor that is present multiplies that by 1 - m. An action cuts a variable's links and sets it.
+
+        The code fills in many states at a time. It equals this plain loop, here for A -> B:
+
+        >>> c, m, b, plain = 0.3, 0.8, 0.1, []
+        >>> for B, A in [(0, 0), (0, 1), (1, 0), (1, 1)]:
+        ...     p_B = 1 - (1 - b) * (1 - m) ** A
+        ...     plain.append((c if A else 1 - c) * (p_B if B else 1 - p_B))
+        >>> np.allclose(Graph("A -> B").joint({"A": c}, {"A -> B": m}, {"B": b}), plain)
+        True
         """
         joint = np.empty((2 ** len(self.mask), rows))
         joint[0] = 1

@@ -1,15 +1,16 @@
 """The one idea of both papers: a reasoner who is unsure which network is true, and averages over several."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax, xlogy
+from scipy.special import log_softmax, logsumexp, xlogy
 
 from analysis.errors import InputError
-from analysis.models.graph import NO_ACTION, Action
-from analysis.models.interface import Array, Parameter, ratio
+from analysis.models.graph import Action, Graph
+from analysis.models.interface import Array, Parameter
 from analysis.models.network import Network
 from analysis.models.query_set import QuerySet, by_action, parse_queries
 
@@ -47,49 +48,71 @@ class Hypotheses:
         weights = Parameter("Each weight", 0, 1e300).checked([1] * len(self.networks) if weights is None else weights)
         if weights.shape != (len(self.networks),) or not weights.any():
             raise InputError(f"Give {len(self.networks)} weights, one for each network, and not all 0.")
-        self.weights = weights / weights.sum()
+        self.log_weights = log_softmax(xlogy(1, weights))
+        """Kept as logarithms, since many cases can make a weight too small for a float, and later ones restore it."""
+
+    @property
+    def weights(self) -> Array:
+        """The belief in each network. They sum to 1."""
+        return np.exp(self.log_weights)
 
     def __repr__(self) -> str:
         return f"Hypotheses({len(self.networks)} networks, weights={self.weights.round(3)})"
 
-    def _joint(self, network: Network, action: Action = NO_ACTION) -> Array:
-        return network.graph.joint_over(self.graph, network.c, network.m, network.b, 1, action)
+    def _joints(self, action: Action) -> Iterable[Array]:
+        return (each.graph.joint_over(self.graph, each.c, each.m, each.b, 1, action) for each in self.networks)
 
     def predict(self, queries: str | Iterable[str]) -> pd.Series:
         """Weigh the joints, and only then condition (Marchant et al., Eq. 3). A do() is made in every network."""
         texts = [queries] if isinstance(queries, str) else list(queries)
         parsed = parse_queries(self.graph, texts)
-        answers = np.empty(len(texts))
+        answers = pd.Series(np.nan, pd.Index(texts, name="query"), name="hypotheses")
         for action, positions in by_action(parsed).items():
-            joint = np.zeros_like(self.networks[0].joint)
-            for network, weight in zip(self.networks, self.weights, strict=True):
-                joint += weight * self._joint(network, action)
-            hit, condition = QuerySet(self.graph, [parsed[position] for position in positions]).masses(joint)
-            answers[positions] = ratio(hit, condition)[0]
-        if np.isnan(answers).any():
-            query = texts[np.isnan(answers).argmax()]
-            raise InputError(
-                f"Query {query!r} has a condition that every hypothesis rules out. Add one that allows it."
-            )
-        return pd.Series(answers, pd.Index(texts, name="query"), name="hypotheses")
+            asked = QuerySet(self.graph, [parsed[position] for position in positions])
+            masses = [np.vstack(asked.masses(joint)) for joint in self._joints(action)]
+            log_hit, log_condition = logsumexp(self.log_weights[:, None, None] + xlogy(1, masses), axis=0)
+            if np.isinf(log_condition).any():
+                query = texts[positions[log_condition.argmin()]]
+                raise InputError(f"Query {query!r} has a condition that every hypothesis rules out. Add another.")
+            answers.iloc[positions] = np.exp(log_hit - log_condition)
+        return answers
 
-    def update(self, cases: pd.DataFrame) -> "Hypotheses":
+    def update(self, cases: pd.DataFrame, counts: str | None = None, do: str | Iterable[str] = ()) -> "Hypotheses":
         """New beliefs: each weight times that network's probability of the cases (Meder et al., Eq. 5).
 
-        `cases` has a row for each case, and a column of 0 and 1 for each variable.
+        `cases` has a column of 0 and 1 for each variable. A row is one case, unless `counts` names a column that
+        says how often it was seen. `do` names the variables that were set in these cases, and not observed.
         """
-        states = 0
-        for name, mask in self.graph.mask.items():
-            if (
-                not isinstance(cases, pd.DataFrame)
-                or list(cases).count(name) != 1
-                or not cases[name].isin([0, 1]).all()
-            ):
-                raise InputError(f"cases must be a DataFrame with a column {name}, which holds 0 or 1 in every row.")
-            states += mask * cases[name].to_numpy(int)
-        counts = np.bincount(states, minlength=2 ** len(self.graph.mask))
-        log_likelihoods = np.array([xlogy(counts, self._joint(network)).sum() for network in self.networks])
-        log_weights = xlogy(1, self.weights) + log_likelihoods
+        states, seen = _states_and_counts(self.graph, cases, counts)
+        names = {self.graph.variable(str(name)) for name in ([do] if isinstance(do, str) else do)}
+        done = sum(self.graph.mask[name] for name in names)
+        log_weights = self.log_weights.copy()
+        for present in np.unique(states & done).tolist():
+            rows = (states & done) == present
+            joints = self._joints(Action(done, present))
+            log_weights += [xlogy(seen[rows], joint[0, states[rows]]).sum() for joint in joints]
         if np.isinf(log_weights).all():
             raise InputError("Every hypothesis rules out one of these cases. Add one that allows them all.")
-        return Hypotheses(self.networks, softmax(log_weights))
+        learned = copy(self)
+        learned.log_weights = log_softmax(log_weights)
+        return learned
+
+
+def _states_and_counts(graph: Graph, cases: pd.DataFrame, counts: str | None) -> tuple[Array, Array]:
+    """Each state that occurs among the cases, and how often."""
+    columns = list(cases) if isinstance(cases, pd.DataFrame) else []
+    for name in graph.variables:
+        if columns.count(name) != 1 or not cases[name].isin([0, 1]).all():
+            raise InputError(f"cases must be a DataFrame with a column {name}, which holds 0 or 1 in every row.")
+    others = [name for name in columns if name not in graph.variables]
+    if counts is not None and others.count(counts) != 1:
+        raise InputError(f"counts={counts!r} must name one column that is not a variable.")
+    if strays := [name for name in others if name != counts]:
+        raise InputError(
+            f"The column {strays[0]!r} is not a variable. Drop it or, if it says how often each row was seen, "
+            f"add counts={strays[0]!r}."
+        )
+    each = None if counts is None else Parameter(f"Each count in {counts!r}", 0, 1e15).checked(cases[counts])
+    states = sum(mask * cases[name].to_numpy(int) for name, mask in graph.mask.items())
+    totals = np.bincount(states, each)
+    return np.flatnonzero(totals), totals[totals > 0]

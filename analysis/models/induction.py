@@ -12,6 +12,7 @@ from analysis.models.interface import Array, Parameter, ratio
 from analysis.models.quadrature import link_and_background
 
 COUNTS = ["n11", "n10", "n01", "n00"]
+PREDICTIVE, DIAGNOSTIC = FACTORS = ["P(e+|c+)", "P(c+|e+)"]
 GENERATIVE, PREVENTIVE = DIRECTIONS = ("generative", "preventive")
 EQUAL_PRIOR = (1 / 3, 1 / 3, 1 / 3)
 UNIFORM = (1.0, 1.0)
@@ -73,6 +74,12 @@ def naive_bayes(counts: Array) -> tuple[Array, Array]:
     return ratio(n11, n11 + n01), ratio(n11, n11 + n10)
 
 
+def with_factors(tables: pd.DataFrame) -> pd.DataFrame:
+    """The tables with their two observed conditional probabilities, which Meder et al.'s designs cross."""
+    diagnostic, predictive = naive_bayes(tables[COUNTS].to_numpy(float))
+    return tables.assign(**{PREDICTIVE: predictive.round(9), DIAGNOSTIC: diagnostic.round(9)})
+
+
 def structure_induction(
     tables: Any,
     structure_prior: Sequence[float] = EQUAL_PRIOR,
@@ -116,8 +123,8 @@ def structure_induction(
     prior = checked_structure_prior(structure_prior)
     if not prior[:2].any() and (ruled_out := preventive | (counts[:, 2] > 0)).any():
         raise InputError(
-            f"Table {tables.index[ruled_out.argmax()]} has effects without the cause (n01 > 0) or a preventive cause, "
-            "which is impossible under M2, the only structure with prior weight. Give M0 or M1 some."
+            f"Table {_named(tables, ruled_out.argmax())} has effects without the cause (n01 > 0) or a preventive "
+            "cause, which is impossible under M2, the only structure with prior weight. Give M0 or M1 some."
         )
     fits = fit_structures(counts, checked_beta_priors(prior_bc=prior_bc, prior_c=prior_c, prior_a=prior_a), preventive)
     posterior = fits.posterior(prior)
@@ -145,6 +152,12 @@ def structure_induction(
     return pd.DataFrame(np.transpose(list(columns.values())), tables.index, list(columns), copy=False)
 
 
+def _named(tables: pd.DataFrame, row: Any) -> str:
+    """A table in a message: by its label if it has one, and otherwise counted from 1."""
+    is_numbered = tables.index.equals(pd.RangeIndex(len(tables)))
+    return f"{row + 1} of {len(tables)}" if is_numbered else str(tables.index[row])
+
+
 def checked_counts(tables: Any) -> tuple[Array, pd.DataFrame]:
     """The counts as rows of floats, and the tables as a DataFrame."""
     try:
@@ -164,11 +177,11 @@ def checked_counts(tables: Any) -> tuple[Array, pd.DataFrame]:
     if not whole.all():
         row, column = np.argwhere(~whole)[0]
         raise InputError(
-            f"Table {tables.index[row]}: {COUNTS[column]} is {tables[COUNTS[column]].iloc[row]}, "
+            f"Table {_named(tables, row)}: {COUNTS[column]} is {tables[COUNTS[column]].iloc[row]}, "
             "but a count must be a whole number, 0 or more."
         )
     if (large := counts.sum(axis=1) > MAX_CASES).any():
-        raise InputError(f"Table {tables.index[large.argmax()]} is past the limit of {MAX_CASES:,} cases.")
+        raise InputError(f"Table {_named(tables, large.argmax())} is past the limit of {MAX_CASES:,} cases.")
     return counts, tables
 
 

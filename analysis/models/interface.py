@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 
 Array = NDArray[Any]
-CONSTANT_NAME = "constant"
-"""The model that gives one answer to everything, in both tasks."""
 _STRETCH = 100
 """A geometric range that includes 0 has no logarithm, so its last step is made this many times as long as its first."""
 
@@ -159,17 +157,6 @@ class Model:
             raise InputError(
                 f"{self.name} handles at most {self.max_variables} variables; this network has {variables}."
             )
-
-
-def pulled(probabilities: Array, weight: Array) -> Array:
-    """.5 + weight * (probabilities - .5): unchanged at weight 1, and all in the middle at weight 0."""
-    return 0.5 + weight * (probabilities - 0.5)
-
-
-def constant(*given: Any, level: Array) -> Array:
-    """The same answer to every item. A model that cannot beat this explains nothing."""
-    items = given[-1]
-    return level * np.ones(items.size)
 
 
 def ratio(part: Array, whole: Array) -> Array:

@@ -11,8 +11,9 @@ import pandas as pd
 from analysis.errors import InputError, suggest
 from analysis.models.graph import Graph
 from analysis.models.interface import Array, Model, batches
-from analysis.models.network_models import NETWORK_MODELS, NORMATIVE, UNCERTAINTY, belief
+from analysis.models.network_models import NORMATIVE, UNCERTAINTY, belief
 from analysis.models.query_set import QuerySet, all_queries, by_action, parse_queries
+from analysis.rivals import NETWORK_MODELS
 
 MAX_PREDICTIONS = 50_000_000
 MAX_LISTED_VARIABLES = 10
@@ -54,6 +55,12 @@ class Network:
 
     def __repr__(self) -> str:
         return f"Network({self.graph.text!r}, c={self.c}, m={self.m}, b={self.b})"
+
+    def draw(self) -> Any:
+        """The graph with its c, m and b. A notebook shows it, and `Outputs.figure` saves it."""
+        from analysis.output.diagrams import network_diagram  # here, so that predictions do not wait for matplotlib
+
+        return network_diagram(self)
 
     def queries(self) -> list[str]:
         """A list of all queries: every variable asked about, with each other one present, absent or unknown.
@@ -137,7 +144,7 @@ class Network:
         values = _checked_parameters(model, given)
         varied = {name: value for name, value in values.items() if value.ndim}
         rows = len(next(iter(varied.values()))) if varied else 1
-        texts = [queries] if isinstance(queries, str) else list(queries)
+        texts = list(queries) if isinstance(queries, Iterable) and not isinstance(queries, str) else [queries]
         if rows * len(texts) > MAX_PREDICTIONS:
             raise InputError(
                 f"{rows:,} parameter values by {len(texts):,} queries is past the limit of "

@@ -1,8 +1,7 @@
-"""The models of judgments about a network: Marchant et al.'s two, and their rivals."""
+"""Marchant et al.'s two models of judgments about a network."""
 
-from analysis.models.interface import CONSTANT_NAME, Array, Model, Parameter, constant, pulled, ratio
+from analysis.models.interface import Array, Model, Parameter, ratio
 from analysis.models.query_set import QuerySet
-from analysis.models.samplers import BAYESIAN_MUTATION_SAMPLER, MUTATION_SAMPLER
 
 
 def normative(joint: Array, queries: QuerySet) -> Array:
@@ -25,11 +24,6 @@ def belief(joint: Array, queries: QuerySet, p_h: Array, null_base_rate: Array) -
     return ratio(p_h * condition, p_h * condition + (1 - p_h) * null_condition)
 
 
-def shrinkage(joint: Array, queries: QuerySet, weight: Array) -> Array:
-    """The normative answer pulled towards .5: conservatism or guessing, with no Markov violation."""
-    return pulled(normative(joint, queries), weight)
-
-
 NORMATIVE = Model("normative", "network", normative)
 UNCERTAINTY = Model(
     "uncertainty",
@@ -39,9 +33,3 @@ UNCERTAINTY = Model(
     label="Uncertainty-augmented",
     source="Marchant, Quillien & Chaigneau, 2023",
 )
-SHRINKAGE = Model("shrinkage", "network", shrinkage, [Parameter("weight")])
-CONSTANT = Model(CONSTANT_NAME, "network", constant, [Parameter("level")])
-NETWORK_MODELS = {
-    model.name: model
-    for model in (NORMATIVE, UNCERTAINTY, SHRINKAGE, MUTATION_SAMPLER, BAYESIAN_MUTATION_SAMPLER, CONSTANT)
-}

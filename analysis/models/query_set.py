@@ -183,7 +183,17 @@ class QuerySet:
         return [self.members(first, min(_BLOCK, self.variables - first)) for first in range(0, self.variables, _BLOCK)]
 
     def masses(self, weights: Array) -> tuple[Array, Array]:
-        """From rows of weights on states, the total of each query's hit and condition (Marchant et al., Eq. 6)."""
+        """From rows of weights on states, the total of each query's hit and condition (Marchant et al., Eq. 6).
+
+        The matrix products equal these plain sums, here for "B | A=1":
+
+        >>> graph, weights = Graph("A -> B"), np.array([[0.1, 0.2, 0.3, 0.4]])
+        >>> states = [{"A": 0, "B": 0}, {"A": 1, "B": 0}, {"A": 0, "B": 1}, {"A": 1, "B": 1}]
+        >>> hit = sum(weight for state, weight in zip(states, weights[0]) if state["A"] and state["B"])
+        >>> condition = sum(weight for state, weight in zip(states, weights[0]) if state["A"])
+        >>> np.allclose(QuerySet(graph, parse_queries(graph, ["B | A=1"])).masses(weights), [[[hit]], [[condition]]])
+        True
+        """
         sums = weights.reshape(-1, len(self._blocks[0])) @ self._blocks[0]
         for block in self._blocks[1:]:
             sums = (sums.reshape(len(weights), *block.shape) * block).sum(axis=1)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from analysis.models.interface import Array, pulled
+from analysis.models.interface import Array
+from analysis.rivals.baselines import pulled
 from workbench.fitting.design import Design
 from workbench.fitting.influence import Estimates, item_estimates
 from workbench.fitting.least_squares import Effort, descend, jacobian, unidentified

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, suggest
-from analysis.models.interface import CONSTANT_NAME, Array
+from analysis.models.interface import Array
+from analysis.rivals.baselines import CONSTANT_NAME
 from workbench.fitting.least_squares import Search, jacobian, unidentified
 from workbench.fitting.parameters import check_names
 from workbench.fitting.predictor import Predictor, Unanswered, build_predictor, with_pull

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError, check_whole
+from analysis.errors import InputError
 from workbench.fitting import checks, description
 from workbench.fitting.contrasts import BothReadings, parameter_contrasts, rating_contrasts
 from workbench.fitting.design import FEWEST_QUESTIONS, Design
@@ -19,6 +19,7 @@ from workbench.fitting.people import judge_group
 from workbench.fitting.population import is_one_each
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import NO_VERDICT
+from workbench.options import check_whole
 from workbench.own_models import Models
 from workbench.progress import one_thread, progress
 from workbench.reading.judgments import Judgments

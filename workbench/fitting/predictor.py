@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.models.interface import Array, Model, Parameter, batches, pulled
+from analysis.models.interface import Array, Model, Parameter, batches
+from analysis.rivals.baselines import pulled
 from workbench.fitting.parameters import PULL, departures, own_settings
 from workbench.reading.study import Study
 from workbench.tasks.task import FREE, INSET, Binding

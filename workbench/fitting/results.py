@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.models.interface import CONSTANT_NAME
+from analysis.rivals.baselines import CONSTANT_NAME
 from workbench.fitting.verdict import NO_VERDICT, WORSE
 from workbench.reading.judgments import Judgments
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from analysis.models.interface import Array, pulled
+from analysis.models.interface import Array
+from analysis.rivals.baselines import pulled
 from workbench.fitting.least_squares import even_points
 from workbench.fitting.predictor import Predictor
 

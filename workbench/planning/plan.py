@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError, check_name, check_whole
-from analysis.models.interface import CONSTANT_NAME, Array, Parameter
+from analysis.errors import InputError, check_name
+from analysis.models.interface import Array, Parameter
+from analysis.rivals.baselines import CONSTANT_NAME
 from workbench.fitting.design import Design
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.people import judge_ratings
 from workbench.fitting.scores import scatter
+from workbench.options import check_whole
 from workbench.own_models import Models
 from workbench.paths import checked_path, matches
 from workbench.planning import answers, power, search

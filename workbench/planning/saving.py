@@ -6,7 +6,7 @@ import pandas as pd
 import tomli_w
 
 from analysis.errors import InputError
-from analysis.placing import place
+from workbench.placing import place
 from workbench.reading.study import ABOUT_MODELS, FORMAT, Study
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.models.interface import Array
-from analysis.writing import digest
+from analysis.output.folders import digest
 from workbench.reading.cells import WAY_OUT, Cells
 from workbench.reading.sources import Source
 from workbench.reading.study import Study

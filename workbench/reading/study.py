@@ -21,13 +21,13 @@ from pydantic_core import ErrorDetails
 from analysis.errors import InputError, check_name
 from analysis.models.induction import COUNTS
 from analysis.models.interface import Model
-from analysis.models.network_models import NETWORK_MODELS
-from analysis.models.table_models import TABLE_MODELS
+from analysis.rivals import NETWORK_MODELS
 from workbench.own_models import Models, gather_models
 from workbench.paths import checked_path
 from workbench.reading.toml_text import BACKSLASH, read_toml
 from workbench.tasks.network import NetworkTask
 from workbench.tasks.table import TableKeys, TableTask
+from workbench.tasks.table_models import TABLE_MODELS
 from workbench.tasks.task import Item, NetworkSection, Section, Task, Word, setting
 from workbench.text import MISSING, cell_text, fold, number
 
@@ -307,4 +307,6 @@ def load_study(path: str | PathLike[str] | Study, models: Models = ()) -> Study:
     file = checked_path("The study file", path)
     keys = read_toml(file)
     study = study_from({"title": file.stem} | keys, file.name, models)
-    return study.model_copy(update={"files": [str(file.parent / name) for name in study.files]})
+    return study.model_copy(
+        update={"files": [str(file.parent / checked_path("Each of the files", name)) for name in study.files]}
+    )

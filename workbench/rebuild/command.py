@@ -11,33 +11,40 @@ import nbformat
 
 from analysis import IN_CHECKOUT, ROOT
 from analysis.errors import InputError, suggest
-from analysis.placing import Changes, place
-from analysis.writing import FIGURES, Folder, new_results_folder, top_folder
+from analysis.output.folders import new_results_folder, top_folder, user_path
+from workbench.folders import BatchFolder
+from workbench.paths import not_found
+from workbench.placing import Changes, place
 from workbench.rebuild import gallery
 from workbench.rebuild.kernels import Job, Runner, cleaned
-from workbench.rebuild.notebooks import Notebook, assign_parameters, heading_of, opts_in
+from workbench.rebuild.notebooks import Notebook, assign_parameters, opts_in
+from workbench.rebuild.published import Published, built_notebooks, is_as_published
 from workbench.rebuild.sameness import is_current
 
 NOTEBOOKS = ROOT / "notebooks"
+Files = dict[str, dict[str, bytes]]
+"""By notebook, then by name among the figures."""
+
+
+def _named(name: str, known: dict[str, Path]) -> Path:
+    """A notebook's path, the file name of one of ours, or a part of its name such as "meder"."""
+    path = user_path(name)
+    if path.is_file():
+        return path.resolve()
+    exact = [each for each in known if name.casefold().removesuffix(".ipynb") == each.casefold()]
+    if not exact and (len(path.parts) > 1 or path.suffix):
+        raise not_found(path)
+    matches = exact or [each for each in known if name.casefold() in each.casefold()]
+    if len(matches) != 1:
+        hint = f"It could be {' or '.join(matches)}." if matches else suggest(name, known)
+        raise InputError(f"{name!r} does not name one notebook. {hint}")
+    return known[matches[0]]
 
 
 def find_notebooks(names: Sequence[str]) -> list[Path]:
-    """The notebooks that opt in, or those named by path, by name, or by a part of it such as "meder"."""
+    """Those named or, with no names, those that opt in."""
     known = {path.stem: path for path in sorted(NOTEBOOKS.glob("[!.]*.ipynb"))}
-    chosen = []
-    for name in names:
-        stem = Path(name).stem.casefold()
-        matches = [each for each in known if stem == each.casefold()] or [
-            each for each in known if stem in each.casefold()
-        ]
-        if Path(name).is_file():
-            chosen.append(Path(name).resolve())
-        elif len(matches) == 1:
-            chosen.append(known[matches[0]])
-        else:
-            hint = f"It could be {' or '.join(matches)}." if matches else suggest(name, known)
-            raise InputError(f"{name!r} does not name one notebook. {hint}")
-    chosen = list(dict.fromkeys(chosen or filter(opts_in, known.values())))
+    chosen = list(dict.fromkeys([_named(name, known) for name in names] or filter(opts_in, known.values())))
     if len({path.stem for path in chosen}) < len(chosen):
         raise InputError("Two of the notebooks have the same name. Rebuild them one at a time.")
     return chosen
@@ -56,7 +63,7 @@ def _uninterrupted() -> Iterator[None]:
 
 def _keep_copies(changes: Changes) -> list[str]:
     """Copy the repository's files that are about to change, since a user may have edited them, and say where."""
-    replaced = [file for file in changes if file.is_file()]
+    replaced = [file for file, new in changes.items() if file.is_file() and file.read_bytes() != new]
     if not replaced:
         return []
     folder = new_results_folder("replaced", ROOT)
@@ -64,67 +71,83 @@ def _keep_copies(changes: Changes) -> list[str]:
     return [f"{len(replaced)} file(s) changed. Their earlier contents are in {folder}"]
 
 
-def _why_private(job: Job) -> str:
-    """Why a job's outputs must stay out of the folders that git tracks; "" if they need not."""
-    if name := job.notebook.file_parameter():
-        return f"its parameter {name} names a file of yours"
-    for file in gallery.saved_files(job.notebook.path.stem, job.outputs, published=True):
-        if gallery.lists_people(file):
-            return f"its table {file.name} lists participants"
-    return ""
+def _executed(job: Job) -> bytes:
+    return cleaned(job, "../figures/" + quote(gallery.subfolder(job.notebook.path.stem)))
 
 
-class _Destination:
-    """A folder with figures/ and notebooks/ in it. If `published`, those are the repository's own."""
+def _figure_changes(figures: BatchFolder, jobs: Sequence[Job], files: Files) -> Changes:
+    """These jobs' files, and an index in which other notebooks keep their entries. One with no files loses its own."""
+    manifest = gallery.earlier_manifest(figures, set(files))
+    notebooks = {name: entry for name, entry in built_notebooks(figures.path).items() if name not in files}
+    for job in jobs:
+        name = job.notebook.path.stem
+        notebooks[name] = {"code": job.notebook.code, "heading": job.notebook.heading}
+        if files[name]:
+            manifest[name] = gallery.staged_captions(name, job.outputs)
+    return figures.changes(files | {gallery.GALLERY: gallery.index_files(manifest, notebooks)})
 
-    def __init__(self, path: Path, published: bool = False) -> None:
-        self.figures, self.notebooks = Folder(path / "figures", published), Folder(path / "notebooks")
-        self.published = published
 
-    def _headings(self, notebooks: Sequence[Notebook]) -> dict[str, str]:
-        """The heading of each notebook that the gallery may show."""
-        paths = [*NOTEBOOKS.glob("[!.]*.ipynb"), *self.notebooks.path.glob("*.ipynb"), *(n.path for n in notebooks)]
-        return {path.stem: heading_of(path) for path in paths}
+def _check(figures: BatchFolder, notebooks: Sequence[Notebook]) -> None:
+    """Refuse, before any kernel starts, whatever can be foreseen."""
+    stems = {notebook.path.stem for notebook in notebooks}
+    usual = Published().record()  # the committed build says what each of our notebooks is going to save
+    figures.check([*gallery.INDEX_FILES, *(name for stem in stems for name in usual.get(stem, ()))])
+    gallery.earlier_manifest(figures, stems)
 
-    def check(self, notebooks: Sequence[Notebook]) -> None:
-        """Refuse, before any kernel starts, whatever can be foreseen."""
-        stems = {notebook.path.stem for notebook in notebooks}
-        # The committed build says what each of our notebooks is going to save.
-        usual = Folder(FIGURES, published=True).record()
-        self.figures.check([*gallery.INDEX_FILES, *(name for stem in stems for name in usual.get(stem, ()))])
-        gallery.earlier_manifest(self.figures, self._headings(notebooks).keys() - stems)
-        if not self.published:
-            if self.notebooks.path.resolve() in {NOTEBOOKS, *(notebook.path.parent for notebook in notebooks)}:
-                raise InputError(f"{self.notebooks.path} holds the source notebooks. Choose another output folder.")
-            self.notebooks.check(notebook.path.name for notebook in notebooks)
 
-    def save(self, jobs: Sequence[Job]) -> list[str]:
-        """Write all of these jobs' outputs, or none. Return what to tell the user."""
-        staged, notes = {job.notebook.path.stem: job.outputs for job in jobs}, []
-        with _uninterrupted(), self.figures.locked():
-            changes = gallery.figure_changes(staged, self.figures, self._headings([job.notebook for job in jobs]))
-            executed = {
-                job.notebook.path.name: cleaned(job, "../figures/" + quote(gallery.subfolder(job.notebook.path.stem)))
-                for job in jobs
-            }
-            if not self.published:
-                changes |= self.notebooks.changes({name: {name: text} for name, text in executed.items()})
-            for notebook in (job.notebook for job in jobs if self.published):
-                if notebook.path.exists() and notebook.path.read_bytes() == notebook.saved:
-                    changes[notebook.path] = executed[notebook.path.name]
-                else:
-                    notes.append(f"{notebook.path.name} was edited during the build, and is left as you saved it.")
-            if self.published:
-                changes = {file: content for file, content in changes.items() if not is_current(file, changes)}
-                notes += _keep_copies(changes)
-            place(changes)
-        return [*notes, f"Rebuilt {len(jobs)} notebook(s). Gallery: {self.figures.path / 'README.md'}"]
+def _check_folder(path: Path, notebooks: Sequence[Notebook]) -> None:
+    if (path / "notebooks").resolve() in {NOTEBOOKS, *(notebook.path.parent for notebook in notebooks)}:
+        raise InputError(f"{path / 'notebooks'} holds the source notebooks. Choose another output folder.")
+    _check(BatchFolder(path / "figures"), notebooks)
+    BatchFolder(path / "notebooks").check(notebook.path.name for notebook in notebooks)
+
+
+def _done(jobs: Sequence[Job], figures: BatchFolder) -> str:
+    return f"Rebuilt {len(jobs)} notebook(s). Gallery: {figures.path / 'README.md'}"
+
+
+def _save_in(path: Path, jobs: Sequence[Job]) -> str:
+    """Write all of these jobs' outputs to path/figures and path/notebooks, or none."""
+    figures = BatchFolder(path / "figures")
+    files = {job.notebook.path.stem: gallery.staged_files(job.notebook.path.stem, job.outputs, False) for job in jobs}
+    executed = {job.notebook.path.name: {job.notebook.path.name: _executed(job)} for job in jobs}
+    with _uninterrupted(), figures.locked():
+        place(_figure_changes(figures, jobs, files) | BatchFolder(path / "notebooks").changes(executed))
+    return _done(jobs, figures)
+
+
+def _save_in_repository(jobs: Sequence[Job], publish: bool) -> list[str]:
+    """The same for the tracked figures/ and notebooks/. Without `publish`, a file that shows nothing new stays."""
+    figures, notes = Published(), []
+    files: Files = {name: {} for name in _deleted() if publish}
+    notebooks: Changes = {}
+    with _uninterrupted(), figures.locked():
+        for job in jobs:
+            path, executed = job.notebook.path, _executed(job)
+            files[path.stem] = gallery.staged_files(path.stem, job.outputs, True)
+            if not publish:
+                files[path.stem] |= figures.unchanged(job.notebook, executed, files[path.stem])
+            if path.exists() and path.read_bytes() == job.notebook.saved:
+                notebooks[path] = executed
+            else:
+                notes.append(f"{path.name} was edited during the build, and is left as you saved it.")
+        changes = _figure_changes(figures, jobs, files) | notebooks
+        if not publish:
+            changes = {file: new for file, new in changes.items() if new is None or not is_current(file, new)}
+        notes += _keep_copies(changes)
+        place(changes)
+    return [*notes, _done(jobs, figures)]
+
+
+def _deleted() -> list[str]:
+    """The published notebooks that are no longer there."""
+    return [name for name in built_notebooks(Published().path) if not (NOTEBOOKS / f"{name}.ipynb").exists()]
 
 
 def _failure(job: Job, output: str | None) -> ChildProcessError:
     """Keep a failed notebook in the output folder, or in a new one under results/, and say where."""
     name = f"{job.notebook.path.stem}.failed.ipynb"
-    folder = Folder(Path(output, "notebooks") if output else new_results_folder("failed"))
+    folder = BatchFolder(user_path(output) / "notebooks" if output else new_results_folder("failed"))
     place(folder.changes({name: {name: nbformat.writes(job.executed).encode()}}))
     return ChildProcessError(
         f"{job.notebook.path.name} failed: {job.failure}\n"
@@ -132,18 +155,23 @@ def _failure(job: Job, output: str | None) -> ChildProcessError:
     )
 
 
-def rebuild(names: Sequence[str] = (), overrides: Sequence[Sequence[str]] = (), output: str | None = None) -> str:
+def rebuild(
+    names: Sequence[str] = (), overrides: Sequence[Sequence[str]] = (), output: str | None = None, publish: bool = False
+) -> str:
     """Run notebooks with (name, text) overrides, and return lines that say where the outputs are."""
     notebooks = [Notebook.load(path) for path in find_notebooks(names)]
-    assigned, chosen = assign_parameters(notebooks, overrides), None
+    assigned = assign_parameters(notebooks, overrides)
+    is_plain = IN_CHECKOUT and not overrides and not output and all(each.path.parent == NOTEBOOKS for each in notebooks)
+    if publish and not is_plain:
+        raise InputError("--publish is for notebooks in a clone's notebooks/, and goes with neither -p nor --output.")
+    tracked = [each.path for each in notebooks if is_plain and (publish or is_as_published(each))]
+    if tracked:
+        _check(Published(), [each for each in notebooks if each.path in tracked])
     if output:
-        chosen = _Destination(Path(output))
-    elif IN_CHECKOUT and not overrides and all(notebook.path.parent == NOTEBOOKS for notebook in notebooks):
-        chosen = _Destination(ROOT, published=True)
-    if chosen:
-        chosen.check(notebooks)
-    else:
-        Folder(top_folder() / "results").check([])
+        _check_folder(user_path(output), notebooks)
+    elif len(tracked) < len(notebooks):
+        BatchFolder(top_folder() / "results").check([])
+
     with TemporaryDirectory() as scratch:
         jobs = [
             Job(each, values, Path(scratch, "outputs", each.path.stem))
@@ -153,12 +181,13 @@ def rebuild(names: Sequence[str] = (), overrides: Sequence[Sequence[str]] = (), 
         for job in jobs:
             if job.failure:
                 raise _failure(job, output)
-        private = [job for job in jobs if chosen is None or (chosen.published and _why_private(job))]
-        others, lines = [job for job in jobs if job not in private], []
-        if chosen and others:
-            lines += chosen.save(others)
-        for job in private if chosen else ():
-            lines.append(f"{job.notebook.path.name} goes to results/, not figures/: {_why_private(job)}.")
-        if private:
-            lines += _Destination(new_results_folder("rebuild")).save(private)
+        others = [job for job in jobs if job.notebook.path not in tracked]
+        lines = _save_in_repository([job for job in jobs if job not in others], publish) if tracked else []
+        for job in others if is_plain else ():
+            lines.append(
+                f"{job.notebook.path.name} is new or its code was edited, so it goes to results/. To publish it in "
+                f'figures/, which git tracks: causal-reasoning rebuild --publish "{job.notebook.path.stem}"'
+            )
+        if others:
+            lines.append(_save_in(user_path(output) if output else new_results_folder("rebuild"), others))
     return "\n".join(lines)

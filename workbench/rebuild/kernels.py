@@ -24,7 +24,7 @@ from papermill.execute import ERROR_MARKER_TAG
 from tqdm import tqdm
 
 from analysis import IN_CHECKOUT, ROOT
-from analysis.writing import link_to
+from analysis.output.folders import link_to
 from workbench.progress import BATCH
 from workbench.rebuild.notebooks import OUTPUT, Notebook
 

@@ -12,12 +12,12 @@ from typing import Any
 
 import nbformat
 
-from analysis.errors import InputError, suggest
+from analysis.errors import InputError, from_text, suggest
+from analysis.output.folders import digest
+from workbench.rebuild.sameness import SEARCH
 
 OUTPUT = "output_dir"
 _OURS = ("00_start", "01_marchant_2023", "02_meder_2009", "08_claims")
-_FILE_PARAMETERS = ("study_file", "files", "raw_study", "raw_data")
-_SUFFIX = re.compile(r"\.[a-z]\w*$", re.IGNORECASE)
 _BOOLEANS = {"true": True, "false": False}
 _EXPECTED = {
     bool: "true or false",
@@ -47,21 +47,29 @@ class Notebook:
         cells = [cell.source for cell in node.cells if "parameters" in cell.metadata.get("tags", ())]
         return cls(path, saved, node, _literals("\n".join(cells), path))
 
-    def file_parameter(self) -> str:
-        """The first parameter that names a study or data file, which makes the notebook the user's; or ""."""
-        for name, value in self.defaults.items():
-            entries = value if isinstance(value, list | tuple) else [value]
-            has_suffix = any(isinstance(entry, str) and _SUFFIX.search(entry) for entry in entries)
-            if has_suffix or (value and name in _FILE_PARAMETERS):
-                return name
-        return ""
+    @property
+    def code(self) -> str:
+        """A checksum of the code cells. Line ends, empty cells, outputs and Markdown do not count."""
+        cells = [cell.source.strip().splitlines() for cell in self.node.cells if cell.cell_type == "code"]
+        return digest(json.dumps(list(filter(None, cells))).encode())
+
+    @property
+    def heading(self) -> str:
+        """The heading at the top, or else the notebook's name."""
+        first = "".join(cell.source for cell in self.node.cells[:1] if cell.cell_type == "markdown")
+        found = re.match(r"# (.+)", first)
+        return found[1].strip() if found else self.path.stem
+
+    @property
+    def searches(self) -> bool:
+        return any(SEARCH in cell.metadata.get("tags", ()) for cell in self.node.cells)
 
 
-def _sources(path: Path, tag: str = "") -> list[str]:
-    """The text of a notebook's cells, or of those with this tag; none if it cannot be read."""
+def _parameter_cells(path: Path) -> list[str]:
+    """Their text; none if the notebook cannot be read."""
     try:
         cells = json.loads(path.read_bytes())["cells"]
-        return ["".join(cell["source"]) for cell in cells if not tag or tag in cell["metadata"].get("tags", ())]
+        return ["".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", ())]
     except (OSError, ValueError, LookupError, TypeError):
         return []
 
@@ -71,14 +79,8 @@ def opts_in(path: Path) -> bool:
 
     The papers' notebooks always are, so that damage to one is reported and not passed over.
     """
-    declares_output = any(re.search(rf"^{OUTPUT}\s*[=:]", text, re.MULTILINE) for text in _sources(path, "parameters"))
+    declares_output = any(re.search(rf"^{OUTPUT}\s*[=:]", text, re.MULTILINE) for text in _parameter_cells(path))
     return declares_output or path.stem in _OURS
-
-
-def heading_of(path: Path) -> str:
-    """The heading at the top of a notebook, or else its name."""
-    found = re.match(r"# (.+)", "".join(_sources(path)[:1]))
-    return found[1] if found else path.stem
 
 
 def _literals(source: str, path: Path) -> dict[str, Any]:
@@ -113,7 +115,9 @@ def _converted(text: str, default: Any) -> Any:
             raise ValueError
         if default and isinstance(default[0], list):
             return list(ast.literal_eval(text))
-        entries = [entry.strip().strip("\"'") for entry in text[1:-1].split(",") if entry.strip()]
+        entries = from_text(text)  # an entry in quotes may hold commas
+        if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
+            entries = [entry.strip().strip("\"'") for entry in text[1:-1].split(",") if entry.strip()]
         return [_converted(entry, default[0] if default else "") for entry in entries]
     if isinstance(default, dict):
         return dict(ast.literal_eval(text))

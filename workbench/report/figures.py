@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 
-from analysis.models.interface import CONSTANT_NAME
-from analysis.plotting import (
+from analysis.output.plotting import (
     INK,
     PEOPLE,
     Labels,
@@ -23,6 +22,7 @@ from analysis.plotting import (
     scatter_panel,
     styled,
 )
+from analysis.rivals.baselines import CONSTANT_NAME
 from workbench.fitting.influence import influence_on_means
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.results import Results

@@ -1,5 +1,6 @@
 """One self-contained report.html that names no participant, with its figures and tables beside it."""
 
+import base64
 import html
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,18 +11,20 @@ import jinja2
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.outputs import Shown, drawn, labelled_csv
-from analysis.placing import place
-from analysis.plotting import Plot, data_label
-from analysis.typesetting import to_html
-from analysis.writing import Folder, link_to, new_results_folder, output_folder, top_folder
+from analysis.output.folders import RECORD, link_to, new_results_folder, output_folder, top_folder
+from analysis.output.outputs import Shown, drawn, labelled_csv
+from analysis.output.plotting import Plot, data_label
+from analysis.output.tables import Layout
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.results import Results
+from workbench.folders import BatchFolder
 from workbench.paths import checked_path
+from workbench.placing import place
 from workbench.progress import progress
 from workbench.report import figures, tables
 from workbench.report.methods import methods
 from workbench.report.sentences import opening
+from workbench.report.typesetting import laid_out
 
 REPORT, IGNORE = "report.html", ".gitignore"
 _MOST_ROWS = 300
@@ -58,6 +61,23 @@ def _receipt(results: Results, with_names: bool) -> pd.DataFrame:
     return pd.DataFrame([*data.receipt.table(with_names).to_numpy(), *rows], columns=["entry", "value"])
 
 
+def _as_text(caption: str, files: dict[str, bytes], pieces: list[tuple[Layout, str]]) -> Shown:
+    """A table that is shown in pieces, each under its own heading."""
+    page = "".join(layout.html(heading) for layout, heading in pieces)
+    latex = "\n".join(layout.latex(heading, False) for layout, heading in pieces)
+    return Shown(caption, files, table=page, latex=latex)
+
+
+def _in_page(shown: Shown) -> str:
+    """A table, or a figure with its picture inside."""
+    if not shown.png:
+        return shown.table
+    caption = html.escape(shown.caption)
+    source = "data:image/png;base64," + base64.b64encode(shown.png).decode()
+    picture = f'<img alt="{caption}" width="{shown.width}" src="{source}">'
+    return f"<figure>{picture}<figcaption>{caption}</figcaption></figure>"
+
+
 def _tables(results: Results, decimals: int) -> dict[str, Shown]:
     data, settings = results.data, unusual_settings(results.data.study, results.labels)
     ratings = data.rated_means[["condition", *data.items, "mean", "sem", "n"]]
@@ -71,7 +91,7 @@ def _tables(results: Results, decimals: int) -> dict[str, Shown]:
     for name, table in every.items():
         if table.empty:
             continue
-        caption, pieces = tables.CAPTIONS[name], list[str]()
+        caption, pieces = tables.CAPTIONS[name], list[tuple[Layout, str]]()
         if name not in tables.CSV_ONLY:
             public = _receipt(results, with_names=False) if name == "receipt" else table.head(_MOST_ROWS)
             caption += f" The first {_MOST_ROWS} rows; all are in {name}.csv." if len(table) > _MOST_ROWS else ""
@@ -83,12 +103,12 @@ def _tables(results: Results, decimals: int) -> dict[str, Shown]:
                 if name == "comparison":
                     heading += f" Gaps are in {tables.gap_unit(results.parts.get(str(condition), results))}."
                 heading = heading if pieces else f"{caption} {data_label(data.source, settings)} {heading}"
-                pieces.append(to_html(tables.narrow(name, rows, results), heading.strip()))
+                pieces.append((laid_out(tables.narrow(name, rows, results).reset_index(drop=True)), heading.strip()))
         csv = labelled_csv(table, data.source, settings, decimals)
-        shown[name] = Shown(caption, {f"{name}.csv": csv}, table="".join(pieces))
+        shown[name] = _as_text(caption, {f"{name}.csv": csv}, pieces)
     if len(results.conditions) > 1:
         caption = f"{tables.VERDICTS_CAPTION} {data_label(data.source, settings)}"
-        shown["verdicts"] = Shown(caption, {}, table=to_html(tables.verdicts(results), caption))
+        shown["verdicts"] = _as_text(caption, {}, [(laid_out(tables.verdicts(results)), caption)])
     return shown
 
 
@@ -113,14 +133,19 @@ def _figures(results: Results, decimals: int, pdf: bool) -> dict[str, Shown]:
 
 def _ignore_list(file: Path, names: Iterable[str]) -> bytes:
     """A .gitignore for these files, since the tables hold ids. One that is already there keeps its own lines."""
-    start = file.read_bytes() + b"\n" if file.exists() else f"/{IGNORE}\n".encode()
-    return start + "".join(f"/{name}\n" for name in names).encode()
+    start = file.read_bytes() if file.exists() else f"/{IGNORE}".encode()
+    lines = [f"/{name}".encode() for name in names]
+    return b"\n".join([start.rstrip(b"\n"), *(line for line in lines if line not in start.splitlines()), b""])
 
 
 def write_report(
-    results: Results, output: str | PathLike[str] | None = "", decimals: int = 8, pdf: bool = False
+    results: Results,
+    output: str | PathLike[str] | None = "",
+    decimals: int = 8,
+    pdf: bool = False,
+    replace: bool = False,
 ) -> Report:
-    """Write report.html, its figures, and a CSV file for each table. Nothing is ever overwritten.
+    """Write report.html, its figures, and a CSV file for each table. By default nothing is overwritten.
 
     Parameters
     ----------
@@ -132,6 +157,8 @@ def write_report(
         How many decimals the CSV files keep.
     pdf
         True saves each figure as PDF too, for a manuscript.
+    replace
+        True replaces a report that was written there with `replace`, unless someone has changed its files.
 
     Returns
     -------
@@ -150,27 +177,30 @@ def write_report(
     shown = _tables(results, decimals) | _figures(results, decimals, pdf)
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     page = pages.get_template("report.html.jinja").render(
-        results=results, shown=shown, opening=opening(results), methods=methods(results)
+        results=results,
+        shown={name: _in_page(each) for name, each in shown.items()},
+        opening=opening(results),
+        methods=methods(results),
     )
     files = {name: content for entry in shown.values() for name, content in entry.files.items()}
     files[REPORT] = (page + "\n").encode()
-    folder = Folder(checked_path("output", output) if output else new_results_folder("fit"))
+    folder = BatchFolder(checked_path("output", output) if output else new_results_folder("fit"))
     with folder.locked():
-        folder.check(files, may_replace=False)
-        files[IGNORE] = _ignore_list(folder.path / IGNORE, files)
-        place({folder.path / name: content for name, content in files.items()})
+        folder.check(files, may_replace=replace)
+        changes = folder.changes({REPORT: files}) if replace else {folder.path / name: files[name] for name in files}
+        place(changes | {folder.path / IGNORE: _ignore_list(folder.path / IGNORE, [*files, RECORD])})
     return Report(folder.path, shown)
 
 
-def check_report_folder(output: Path | None) -> None:
+def check_report_folder(output: Path | None, replace: bool = False) -> None:
     """Refuse, before any fitting, a folder that cannot be written or that already holds a report's files."""
     names = [REPORT, *(f"{name}.csv" for name in tables.CAPTIONS)] if output else []
-    if output and (output / REPORT).exists():
+    if output and not replace and (output / REPORT).exists():
         raise InputError(
             f"{output / REPORT} already exists. A report will not be overwritten, so each needs a folder of its own. "
             "Choose another, or name none to get a new one under results/."
         )
-    Folder(output or top_folder() / "results").check(names, may_replace=False)
+    BatchFolder(output or top_folder() / "results").check(names, may_replace=replace)
 
 
 def report_folder(output_dir: str) -> Path | None:
@@ -182,5 +212,5 @@ def report_folder(output_dir: str) -> Path | None:
     True
     """
     folder = output_folder(output_dir)
-    check_report_folder(folder)
+    check_report_folder(folder, replace=True)
     return folder

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.models.interface import CONSTANT_NAME
+from analysis.rivals.baselines import CONSTANT_NAME
 from workbench.fitting.checks import misses
 from workbench.fitting.contrasts import AS_RATED_ONLY, DIFFERS, NO_EVIDENCE
 from workbench.fitting.results import Results

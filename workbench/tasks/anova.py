@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.linalg import helmert
 
 from analysis.errors import InputError
+from analysis.models.induction import FACTORS, with_factors
 from analysis.models.interface import Array
-from analysis.models.table_models import FACTORS, with_factors
 
 TERMS = [*FACTORS, "interaction"]
 

@@ -13,9 +13,10 @@ import pandas as pd
 from analysis.errors import InputError, suggest
 from analysis.models.graph import Graph
 from analysis.models.interface import Array, Model, Parameter
-from analysis.models.network_models import NETWORK_MODELS
 from analysis.models.query_set import Query, QuerySet, all_queries, by_action, parse_queries
+from analysis.rivals import NETWORK_MODELS
 from workbench.tasks.effects import measure_effects
+from workbench.tasks.fast_sampler import FAST_SAMPLER
 from workbench.tasks.mirrors import bars, shape
 from workbench.tasks.task import SHARED, Binding, Bounds, Item, Key, NetworkSection, Setting, Task
 from workbench.text import fold
@@ -29,7 +30,7 @@ class NetworkTask(Task):
     networks: dict[str, NetworkSection]
 
     name = "network"
-    models = NETWORK_MODELS
+    models = NETWORK_MODELS | {FAST_SAMPLER.name: FAST_SAMPLER}
     baseline = "normative"
     item_columns = ["structure", "query"]  # noqa: RUF012
     group_column = "structure"

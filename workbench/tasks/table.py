@@ -21,8 +21,8 @@ from analysis.models.induction import (
     checked_structure_prior,
 )
 from analysis.models.interface import Array, Model, Parameter
-from analysis.models.table_models import QUESTIONS, TABLE_MODELS, TableSet
 from workbench.tasks import anova
+from workbench.tasks.table_models import QUESTIONS, TABLE_MODELS, TableSet
 from workbench.tasks.task import FREE, Binding, Bounds, Item, Key, Section, Setting, Task, Word, setting
 from workbench.text import fold, number
 

@@ -1,4 +1,4 @@
-"""The samplers' Markov chain, and averages over all the paths that it can take.
+"""The Bayesian mutation sampler for fits, which ask about thousands of networks. It equals its plain form.
 
 A path visits a query's condition V times and its hit H times, and answers slope(V) H + intercept(V). Counting
 paths by V would be slow. So both functions of V are written as sums of a few powers t^V, to within 1e-9. That
@@ -6,16 +6,16 @@ leaves the means of t^V and H t^V, which one forward and one backward pass along
 """
 
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from analysis.errors import InputError
 from analysis.models.interface import Array, batches
 from analysis.models.query_set import QuerySet
+from analysis.rivals.samplers import BAYESIAN_MUTATION_SAMPLER, metropolis_chain, one_chains_answer
 
 _LONGEST = (4, 8, 16, 32, 64)
 """Chains run together with others up to the same one of these lengths."""
@@ -32,31 +32,6 @@ class Accuracy(NamedTuple):
 EXACT = Accuracy((4, 8, 13, 15, 17), "float64")
 ROUGH = Accuracy((4, 5, 6, 7, 8), "float32")
 """Within 0.001, and twice as fast or more."""
-
-
-class Chain(NamedTuple):
-    """A Markov chain on states. Move 0 is staying put, and each other move flips one variable."""
-
-    start: Array
-    origins: Array
-    """By move and state: the state that the move comes from."""
-    moves: Array
-    """By move, state and joint distribution: the move's probability."""
-
-
-def metropolis_chain(joint: Array, queries: QuerySet) -> Chain:
-    """Start all absent or all present, flip one uniformly chosen variable, and accept with min(1, new / old)."""
-    if queries.action.done:
-        raise InputError("the samplers' authors define no intervention, so they cannot answer a query with do().")
-    variables, old = queries.variables, np.ascontiguousarray(joint.T)
-    origins = np.arange(len(old)) ^ np.array([0, *2 ** np.arange(variables)])[:, None]
-    new = old[origins[1:]]
-    # Where old is 0, new < old is false, so the chain always leaves an impossible state.
-    leaving = np.divide(new, old, out=np.ones_like(new), where=new < old) / variables
-    arriving = leaving[np.arange(variables)[:, None], origins[1:]]
-    start = np.zeros(len(old))
-    start[[0, -1]] = 0.5
-    return Chain(start, origins, np.concatenate([1 - leaving.sum(axis=0, keepdims=True), arriving]))
 
 
 @cache
@@ -143,20 +118,15 @@ class _Moments:
         return below + (lengths % 1)[:, None, None, None] * (above - below)
 
 
-def mean_over_chains(
-    answer: Callable[[Array, Array], tuple[Array, Array]],
-    joint: Array,
-    queries: QuerySet,
-    lengths: Array,
-    beta: Array,
-    accuracy: Accuracy,
+def fast_sampler(
+    joint: Array, queries: QuerySet, chain_length: Array, beta: Array, accuracy: Accuracy = EXACT
 ) -> Array:
-    """For each row of parameters, the mean over paths of `answer`, which gives a slope and an intercept."""
+    """For each row of parameters, the mean over paths of one chain's answer."""
     if accuracy not in queries.memo:
         queries.memo[accuracy] = _Moments(queries, accuracy)
     moments = queries.memo[accuracy]
     is_taught = len(joint) == 1
-    joint_of, lengths, beta = np.broadcast_arrays(np.arange(len(joint)), lengths[:, 0], beta[:, 0])
+    joint_of, lengths, beta = np.broadcast_arrays(np.arange(len(joint)), chain_length[:, 0], beta[:, 0])
     # Rows that differ only in beta share a chain. Chains come sorted by length, and like lengths run together.
     chains = lengths if is_taught else np.column_stack([lengths, joint[joint_of]])
     _, first_row, chain_of = np.unique(chains, axis=0, return_index=True, return_inverse=True)
@@ -168,7 +138,7 @@ def mean_over_chains(
         else:
             found = moments.of_joints(joint[first_row[chosen]], lengths[first_row[chosen]], longest)
         rows = np.flatnonzero((chain_of >= chosen[0]) & (chain_of <= chosen[-1]))
-        parts = answer(np.arange(longest + 1), beta[rows, None])
+        parts = one_chains_answer(np.arange(longest + 1), beta[rows, None])
         coefficients = np.stack([_coefficients(part, longest, accuracy) for part in parts], axis=1)
         answers[rows] = np.einsum("rmqt,rmt->rq", found[chain_of[rows] - chosen[0]], coefficients)
 
@@ -182,3 +152,6 @@ def mean_over_chains(
         each = map if is_taught or len(jobs) <= len(_LONGEST) else pool.map  # threads pay only on long work
         list(each(lambda job: run(*job), jobs))
     return np.clip(answers, 0, 1)
+
+
+FAST_SAMPLER = replace(BAYESIAN_MUTATION_SAMPLER, predict=fast_sampler, sketch=partial(fast_sampler, accuracy=ROUGH))

@@ -1,5 +1,6 @@
 """One look for every figure, and the panels that several figures share."""
 
+import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,11 +11,10 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, FancyArrowPatch
 
-from analysis.models.interface import CONSTANT_NAME, Array
-from analysis.models.network_models import NETWORK_MODELS
-from analysis.models.table_models import TABLE_MODELS
+from analysis.models.interface import Array
+from analysis.rivals import NETWORK_MODELS
+from analysis.rivals.baselines import CONSTANT_NAME
 
 MODEL_ONLY = "model values only, no people"
 PEOPLE, INK, FAINT = "#c4c4c4", "#333333", "#777777"
@@ -24,12 +24,15 @@ Labels = Mapping[str, str]
 _MODEL_COLOURS = ("#D55E00", "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")  # Okabe and Ito's palette
 _MODEL_COLOURS_AFTER = ("#117733", "#AA4499", "#332288", "#999933", "#882255", "#000000")
 _MODEL_LOOKS = list(zip(_MODEL_COLOURS + _MODEL_COLOURS_AFTER, "oDs^vPd><ph*", strict=True))
+_TABLE_MODELS = ("naive_bayes", "three_structures", "causal_power", "two_structures", "delta_p", "cheng_power")
 _GROUP_COLOURS = ("#332288", "#C99700", "#44AA99", "#AA4499", "#88CCEE", "#882255")
 _MARKERS = "oDs^vP"
 WIDTH = 7
 """Of a printed page, in inches."""
 _LETTERS_A_LINE = 130
 
+_NO_DATES = {"png": {"Software": None}, "pdf": {"CreationDate": None, "Creator": None, "Producer": None}}
+"""Without dates and versions, the same figure gives the same file."""
 _STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8.5,
@@ -77,16 +80,31 @@ class Plot:
     source: str = MODEL_ONLY
     settings: str = ""
     remark: str = ""
+    name: str = ""
+    title: str = ""
+    caption: str = ""
+    """A paper's figure comes with these three."""
 
     @property
     def label(self) -> str:
         return f"{data_label(self.source, self.settings)} {self.remark}".strip()
 
-    def signed(self) -> Figure:
-        """The figure with its label under it, so that a copy cannot lose it."""
+    @styled
+    def files(self, *suffixes: str, dpi: int = 200) -> list[bytes]:
+        """The figure as "png" or "pdf", with its label under it, so that a copy cannot lose that."""
         letters = int(_LETTERS_A_LINE * self.figure.get_figwidth() / WIDTH)
         self.figure.supxlabel(fill(self.label, letters), x=0.01, ha="left", fontsize=6.5, color="#555555")
-        return self.figure
+        if engine := self.figure.get_layout_engine():
+            engine.execute(self.figure)
+            self.figure.set_layout_engine(None)  # or each file would be drawn twice
+        contents = []
+        for suffix in suffixes:
+            self.figure.savefig(content := io.BytesIO(), format=suffix, dpi=dpi, metadata=_NO_DATES[suffix])
+            contents.append(content.getvalue())
+        return contents
+
+    def _repr_png_(self) -> bytes:
+        return self.files("png", dpi=130)[0]
 
 
 def readable(name: str) -> str:
@@ -94,18 +112,14 @@ def readable(name: str) -> str:
     return name.replace("_", " ")
 
 
-def model_style(name: str, labels: Labels | None = None) -> dict[str, Any]:
-    """A model's own colour, marker and label. `labels` names all the fitted models, a lab's own among them."""
-    labels = labels or {}
-    built_in = NETWORK_MODELS | TABLE_MODELS
-    # Matplotlib hides a label that starts with an underscore.
-    label = labels[name].lstrip("_") if name in labels else built_in[name].label
+def model_style(name: str, labels: Labels) -> dict[str, Any]:
+    """A model's own colour, marker and label. `labels` names all the models in the figure, a lab's own among them."""
+    label = labels[name].lstrip("_")  # or matplotlib would hide it
     if name == CONSTANT_NAME:
         return {"color": FAINT, "marker": "X", "label": label}
-    if name in built_in:
-        order = list(NETWORK_MODELS if name in NETWORK_MODELS else TABLE_MODELS).index(name)
-    else:
-        order = -1 - sorted(labels.keys() - built_in.keys()).index(name)  # from the other end of the palette
+    orders = {model: order for models in (NETWORK_MODELS, _TABLE_MODELS) for order, model in enumerate(models)}
+    own = sorted(labels.keys() - orders.keys())
+    order = orders[name] if name in orders else -1 - own.index(name)  # from the other end of the palette
     colour, marker = _MODEL_LOOKS[order % len(_MODEL_LOOKS)]
     return {"color": colour, "marker": marker, "label": label}
 
@@ -151,7 +165,7 @@ def scatter_panel(ax: Any, table: pd.DataFrame, model: str, groups: str, title: 
         ax.vlines(x, (y - sem).clip(0), (y + sem).clip(max=1), color=style["color"], linewidth=0.7, clip_on=False)
         ax.plot(x, y, markeredgewidth=0, label=" " + shorten(readable(str(name)), 40), **style)
         if len(empty):
-            ax.plot(empty[model], empty["mean"], markerfacecolor="none", markeredgewidth=0.7, **style)
+            ax.plot(empty[model], empty["mean"], markerfacecolor="none", markeredgewidth=0.5, alpha=0.7, **style)
     _keep_out_of_layout(ax)
     x, y = table[[model, "mean"]].to_numpy().T
     summary = f"RMSE = {np.sqrt(np.mean((y - x) ** 2)):.3f}"
@@ -179,33 +193,9 @@ def bar_panel(ax: Any, table: pd.DataFrame, models: Labels, label: str, x: Array
     x = np.arange(len(table)) if x is None else x
     if label:
         ax.bar(x, table["mean"], 0.82, color=PEOPLE, label=label)
-        ax.vlines(x, table["mean"] - table["sem"], table["mean"] + table["sem"], color=INK, linewidth=0.9)
+        ax.errorbar(x, table["mean"], table["sem"], fmt="none", color="black", elinewidth=0.8, capsize=2, capthick=0.8)
     dots = {"linestyle": "none", "markersize": 4.5 if len(table) < 10 else 3.2, "markeredgewidth": 0, "clip_on": False}
-    for model, shift in zip(models, np.linspace(-0.26, 0.26, len(models)), strict=True):
+    for model, shift in zip(models, np.linspace(-0.28, 0.28, len(models)), strict=True):
         ax.plot(x + shift, table[model], **dots, **model_style(model, models))
     _keep_out_of_layout(ax)
     ax.set(ylim=(0, 1), xticks=x)
-
-
-def graph_panel(
-    ax: Any, places: Mapping[str, Any], notes: Mapping[str, str], links: Mapping[tuple[str, str], str], footer: str
-) -> None:
-    """A causal graph: nodes at their (x, y) `places`, with a note beside each node and link."""
-    radius, text = 0.15, {"ha": "center", "va": "center", "parse_math": True}
-    for name, (x, y) in places.items():
-        ax.add_patch(Circle((x, y), radius, facecolor="white", edgecolor=INK, linewidth=0.9))
-        ax.text(x, y, name, **text)
-        ax.text(x, y + (0.26 if y > 0.6 else -0.26), notes.get(name, ""), **text)
-    for (cause, effect), note in links.items():
-        start, end = np.array(places[cause]), np.array(places[effect])
-        to_rim = radius * (end - start) / np.linalg.norm(end - start)
-        arrow = FancyArrowPatch(tuple(start + to_rim), tuple(end - to_rim), arrowstyle="-|>", mutation_scale=9)
-        ax.add_patch(arrow).set(color=INK, linewidth=0.9)
-        x, y = (start + end) / 2
-        if start[1] == end[1]:
-            ax.text(x, y + 0.22, note, **text)
-        else:
-            ax.text(1.35 * x, y, note, **text | {"ha": "left" if x > 0 else "right"})
-    ax.text(0, -0.44, footer, color="#555555", fontsize=7, **text)
-    ax.set(xlim=(-1, 1), ylim=(-0.65, 1.25), aspect="equal")
-    ax.set_axis_off()

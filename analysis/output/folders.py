@@ -3,20 +3,23 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote
-from uuid import uuid4
 
 from analysis import IN_CHECKOUT, ROOT
 from analysis.errors import InputError
-from analysis.placing import Changes
 
-RECORD, LOCK = ".causal-reasoning.json", ".causal-reasoning.lock"
+RECORD = ".causal-reasoning.json"
 CAPTIONS = "captions.json"
 FIGURES = ROOT / "figures"
+
+
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """A path that a user typed, in which a leading ~ is their home folder."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111  Path's own raises an error for a name such as ~old.csv
 
 
 def top_folder() -> Path:
@@ -27,7 +30,7 @@ def top_folder() -> Path:
 
 def notebook_start() -> Path:
     """Where a path that is typed into a notebook starts: at JupyterLab's top folder, as Copy Path gives it."""
-    lab = Path(os.environ.get("JUPYTER_SERVER_ROOT", top_folder())).expanduser().resolve()
+    lab = user_path(os.environ.get("JUPYTER_SERVER_ROOT", top_folder())).resolve()
     return lab if Path.cwd().resolve().is_relative_to(lab) else top_folder()
 
 
@@ -37,7 +40,7 @@ def output_folder(output_dir: str | os.PathLike[str]) -> Path | None:
         raise InputError(f'output_dir must be one path in quotes, such as "my_figures", not {output_dir!r}.')
     if output_dir == "":
         return None
-    return Path(output_dir) if str(output_dir).startswith("..") else notebook_start() / output_dir
+    return Path(output_dir) if str(output_dir).startswith("..") else notebook_start() / user_path(output_dir)
 
 
 def new_results_folder(name: str, top: Path | None = None) -> Path:
@@ -63,16 +66,12 @@ def digest(content: bytes) -> str:
 
 
 class Folder:
-    """An output folder. A file in it is ours if we recorded writing it, and nobody has changed it since.
+    """An output folder. A file in it is ours to replace if we recorded writing it, and nobody has changed it since."""
 
-    The repository's own figures/ is `published`: a rebuild keeps a copy of what it replaces there, so a
-    recorded name is enough.
-    """
-
-    def __init__(self, path: Path, published: bool = False) -> None:
-        if path.resolve().is_relative_to(FIGURES) and not published:
+    def __init__(self, path: Path) -> None:
+        if path.resolve().is_relative_to(FIGURES):
             raise InputError(f"{path} is in figures/, which git tracks. Choose another output folder.")
-        self.path, self.published = path, published
+        self.path = path
 
     def record(self) -> dict[str, dict[str, str]]:
         """For each writer, such as a notebook, the checksum of each file that it wrote."""
@@ -84,57 +83,41 @@ class Folder:
         except (ValueError, TypeError, AttributeError):
             raise InputError(f"{self.path / RECORD} is damaged. Restore it, or choose another output folder.") from None
 
-    def _is_ours(self, name: str, record: dict[str, dict[str, str]]) -> bool:
+    def is_inside(self, name: str) -> bool:
+        """Whether a name neither is a link nor leads out of the folder."""
         file = self.path / name
-        if not file.is_file() or file.is_symlink() or not file.resolve().is_relative_to(self.path.resolve()):
-            return False
+        return not file.is_symlink() and file.resolve().is_relative_to(self.path.resolve())
+
+    def is_ours(self, name: str, record: dict[str, dict[str, str]]) -> bool:
+        file = self.path / name
         checksums = [files[name] for files in record.values() if name in files]
-        return bool(checksums) and (self.published or digest(file.read_bytes()) in checksums)
+        return file.is_file() and self.is_inside(name) and digest(file.read_bytes()) in checksums
 
     def check(self, names: Iterable[str], may_replace: bool = True) -> None:
         """Refuse if these files cannot be written without loss. This is the one guard for all outputs."""
         record = self.record() if may_replace else {}
         for name in sorted(names):
-            if os.path.lexists(self.path / name) and not self._is_ours(name, record):
+            if os.path.lexists(self.path / name) and not self.is_ours(name, record):
                 edited = any(name in files for files in record.values())
                 raise InputError(
                     f"{self.path / name} {'was changed since we wrote it' if edited else 'already exists'}, and "
                     "will not be overwritten. Move it, or choose another output folder."
                 )
-        nearest = next(path for path in (self.path, *self.path.absolute().parents) if os.path.lexists(path))
-        # Not TemporaryFile, which on Windows retries almost for ever in a folder that denies writing.
-        probe = nearest / f".{uuid4().hex}"
+
+    def write(self, writer: str, files: Mapping[str, bytes]) -> None:
+        """Save these files, and record each as soon as it is there."""
+        self.check(files)
+        record = self.record()
         try:
-            probe.touch()
-            probe.unlink()
+            self.path.mkdir(parents=True, exist_ok=True)
+            for name, content in files.items():
+                (self.path / name).write_bytes(content)
+                record.setdefault(writer, {})[name] = digest(content)
+                (self.path / RECORD).write_bytes(as_json({"files": record}))
         except OSError as error:
-            raise InputError(f"Cannot write in {nearest} ({error.strerror}). Choose another output folder.") from None
+            fix = "Close any program that has it open, or choose another output folder."
+            raise InputError(f"Cannot write {error.filename or self.path} ({error.strerror}). {fix}") from None
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other runs out between checking and writing."""
-        self.check([])
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            (self.path / LOCK).touch(exist_ok=False)
-        except FileExistsError:
-            raise InputError(f"Another run is writing to {self.path}. If none is, delete {LOCK} there.") from None
-        try:
-            yield
-        finally:
-            (self.path / LOCK).unlink(missing_ok=True)
 
-    def changes(self, by_writer: Mapping[str, Mapping[str, bytes]]) -> Changes:
-        """What to place so that each of these writers has these files, in place of those that it had."""
-        contents = {name: content for files in by_writer.values() for name, content in files.items()}
-        self.check(contents)
-        old = self.record()
-        new = old | {
-            writer: {name: "" if self.published else digest(content) for name, content in files.items()}
-            for writer, files in by_writer.items()
-        }
-        outdated = set[str]().union(*old.values()).difference(*new.values())
-        changes: Changes = {self.path / name: None for name in outdated if self._is_ours(name, old)}
-        changes |= {self.path / name: content for name, content in contents.items()}
-        record = {"files": {writer: files for writer, files in new.items() if files}}
-        return changes | {self.path / RECORD: (json.dumps(record, indent=1, sort_keys=True) + "\n").encode()}
+def as_json(content: object) -> bytes:
+    return (json.dumps(content, indent=1) + "\n").encode()

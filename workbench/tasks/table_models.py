@@ -1,22 +1,16 @@
-"""The models of judgments from 2x2 tables: observed frequencies, and structure induction under three priors."""
+"""The models of judgments from 2x2 tables, in the form that a fit takes."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from analysis.models import induction
-from analysis.models.interface import CONSTANT_NAME, Array, Model, Parameter, constant, ratio
+from analysis.models.interface import Array, Model, Parameter
+from analysis.rivals import strength
+from analysis.rivals.baselines import CONSTANT_NAME, constant
 
 QUESTIONS = ("diagnostic", "predictive", "strength", "structure")
-PREDICTIVE, DIAGNOSTIC = FACTORS = ["P(e+|c+)", "P(c+|e+)"]
-
-
-def with_factors(tables: pd.DataFrame) -> pd.DataFrame:
-    """The tables with their two observed conditional probabilities, which Meder et al.'s designs cross."""
-    diagnostic, predictive = induction.naive_bayes(tables[induction.COUNTS].to_numpy(float))
-    return tables.assign(**{PREDICTIVE: predictive.round(9), DIAGNOSTIC: diagnostic.round(9)})
 
 
 @dataclass
@@ -71,30 +65,20 @@ def causal_power(tables: TableSet) -> Array:
 
 
 def delta_p(tables: TableSet) -> Array:
-    """P(e+|c+) - P(e+|c-), or the reverse for a preventive cause. A change the other way counts as 0."""
-    n11, n10, n01, n00 = tables.counts.T
-    change = ratio(n11, n11 + n10) - ratio(n01, n01 + n00)
-    return np.maximum(np.where(tables.preventive, -change, change), 0)
+    return strength.delta_p(tables.counts, tables.preventive)
 
 
 def cheng_power(tables: TableSet) -> Array:
-    """ΔP over the room that the background leaves: 1 - P(e+|c-), or P(e+|c-) for a preventive cause."""
-    _, _, n01, n00 = tables.counts.T
-    return ratio(delta_p(tables), ratio(np.where(tables.preventive, n01, n00), n01 + n00))
+    return strength.cheng_power(tables.counts, tables.preventive)
 
 
-_MEDER = "Meder, Mayrhofer & Waldmann, 2009"
+MEDER = "Meder, Mayrhofer & Waldmann, 2009"
 NAIVE_BAYES = Model("naive_bayes", "table", naive_bayes, label="Naive Bayes", questions=["diagnostic", "predictive"])
-CAUSAL_POWER = Model("causal_power", "table", causal_power, label="Bayesian causal power", source=f"after {_MEDER}")
+_STRUCTURE_PRIOR = [Parameter("prior_m0", default=1 / 3), Parameter("m2_given_link", default=0.5)]
+THREE_STRUCTURES = Model("three_structures", "table", three_structures, _STRUCTURE_PRIOR, source=MEDER)
+CAUSAL_POWER = Model("causal_power", "table", causal_power, label="Bayesian causal power", source=f"after {MEDER}")
 TWO_STRUCTURES = Model(
-    "two_structures", "table", two_structures, [Parameter("prior_m0", default=0.5)], source=f"after {_MEDER}"
-)
-THREE_STRUCTURES = Model(
-    "three_structures",
-    "table",
-    three_structures,
-    [Parameter("prior_m0", default=1 / 3), Parameter("m2_given_link", default=0.5)],
-    source=_MEDER,
+    "two_structures", "table", two_structures, [Parameter("prior_m0", default=0.5)], source=f"after {MEDER}"
 )
 DELTA_P = Model("delta_p", "table", delta_p, label="ΔP", questions=["strength"], has_gaps=True)
 CHENG_POWER = Model(

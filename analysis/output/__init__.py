@@ -1,0 +1,1 @@
+"""How results are drawn, typeset and saved. No model is defined here."""
