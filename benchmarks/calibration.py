@@ -77,16 +77,15 @@ def uncertain(repeat: Repeat) -> None:
 
 
 def ranges(repeat: Repeat) -> None:
-    print_header(
-        "People", "The range covers Pr(H)", "Its mean width", "The worst habits", "The interval as rated covers"
-    )
-    for people in (40, 200, 500):
-        cases = list(product(NETWORKS, [people], WAYS, range(25)))
+    columns = "The range covers Pr(H)", "Its mean width", "Without the correction", "The worst habits"
+    print_header("Values", "People", *columns, "The interval as rated covers")
+    for (values, names, runs), people in product([("taught", NETWORKS, 25), ("free", [FREE], 20)], (40, 200, 500)):
+        cases = list(product(names, [people], WAYS, range(runs)))
         table = pd.DataFrame(repeat(experiments.p_h_estimate, cases))
         worst = _worst(table["range covers"], pd.Series([case[2] for case in cases]), lowest=True)
-        shares = table.mean()
-        cells = _count(table["range covers"]), f"{shares['width']:.2f}", worst, f"{shares['interval covers']:.0%}"
-        print_row(str(people), *cells)
+        means = table.mean()
+        widths = f"{means['width']:.3f}", f"{means['uncorrected width']:.3f}"
+        print_row(values, str(people), _count(table["range covers"]), *widths, worst, f"{means['interval covers']:.0%}")
 
 
 def contrasts(repeat: Repeat) -> None:

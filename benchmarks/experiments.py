@@ -23,7 +23,7 @@ from workbench.fitting.verdict import BEST, WORSE, judge_people
 from workbench.planning.power import Power
 from workbench.reading.study import study_from
 
-SEED = os.environ.get("SEED", "7")
+SEED = os.environ.get("SEED", "11")
 TAUGHT, COLLIDER, FREE, MEDER, STRENGTH = "fork", "collider", "fork, free", "diagnosis", "strength"
 _NETWORKS = {
     TAUGHT: ("common_cause", {"graph": "X1 <- Y -> X2", "c": 0.5, "m": 0.67, "b": 0.2}),
@@ -66,7 +66,7 @@ def _people(name: str, model: str, count: int, rng: subjects.Rng, p_h: float | N
     means, sds = rng.uniform(0.25, 0.8, len(predictor.free)), rng.uniform(0.08, 0.2, len(predictor.free))
     if p_h is not None:
         means, sds = np.array([p_h, *subjects.FORK_MEANS[1:]])[: len(means)], subjects.FORK_SDS[: len(means)]
-    return predictor(predictor.spread(subjects.positions(means, sds, count, rng)))
+    return predictor(predictor.values_at(subjects.positions(means, sds, count, rng)))
 
 
 def trials(plan: Plan, ratings: Array, first: int = 0, **columns: str) -> pd.DataFrame:
@@ -100,8 +100,9 @@ def _p_h(name: str, people: int, way: str, p_h: float, rng: subjects.Rng) -> tup
     ratings = subjects.ratings(_people(name, "uncertainty", people, rng, p_h), way, rng)
     predictor = design(name).design.predictors["uncertainty"]
     as_rated = fit_population(predictor, ratings)
-    second, _ = second_estimates(design(name).design, "uncertainty", pd.DataFrame(ratings, rng.random(people)))
-    table = population_table(predictor, as_rated, second)
+    people_by_items = pd.DataFrame(ratings, rng.random(people))
+    second, _ = second_estimates(design(name).design, "uncertainty", people_by_items)
+    table = population_table(design(name).design, "uncertainty", as_rated, second, people_by_items)
     return table.loc["p_h"], for_contrasts(table, as_rated, second)
 
 
@@ -113,6 +114,7 @@ def p_h_estimate(name: str, people: int, way: str, run: int) -> dict[str, float]
         "interval covers": row["low"] <= 0.6 <= row["high"],
         "range covers": row["range_low"] <= 0.6 <= row["range_high"],
         "width": row["range_high"] - row["range_low"],
+        "uncorrected width": np.ptp(row[["mean", "low", "high", "mean_pulled", "low_pulled", "high_pulled"]].dropna()),
     }
 
 
@@ -209,6 +211,6 @@ def through_fit(study_file: str, true: str, rival: str, people: int, way: str, r
     predictor = plan.design.predictors[true]
     count = len(predictor.free)
     positions = subjects.positions(rng.uniform(0.35, 0.65, count), rng.uniform(0.1, 0.2, count), people, rng)
-    ratings = subjects.ratings(predictor(predictor.spread(positions)), way, rng)
+    ratings = subjects.ratings(predictor(predictor.values_at(positions)), way, rng)
     comparison = fit(study_file, trials(plan, ratings)).comparison
     return comparison.set_index("model")["verdict"][rival] == WORSE

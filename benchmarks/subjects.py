@@ -117,7 +117,7 @@ UNSEEN: dict[str, Callable[[Array, Rng], Array]] = {
     "ratings squared, by half of people": _some_people(0.5, lambda ratings, _: ratings**2),
     "a fifth of the last answer carries over": lambda p, rng: _carried_over(slider(p, rng), rng),
 }
-"""Habits that the method was never run on before its last calibration."""
+"""Habits that are left out while the method is developed."""
 FAITHFUL = ("slider", "careful slider", "five points", "30% rounded to quarters", "yes or no", "no noise")
 """Those in which the mean rating is the prediction, apart from noise that the ends of the scale cut off."""
 if os.environ.get("REPEATS"):  # a study file of real people who each rated the same items many times

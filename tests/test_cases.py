@@ -18,6 +18,8 @@ ASKED = {
     *("xlsx_formula_saved_as_zero", "xlsx_strict_alone", "qualtrics_mixed_language_status", "jatos_tree_folder"),
     *("no_header_psiturk", "labelled_numbers", "python_dict_cell", "forms_downloaded_twice"),
     *("mac_roman_header", "surveymonkey_two_header_rows", "r_write_table_spaces"),
+    *("firebase_keyed_by_person", "joined_no_last_newline_bom", "prolific_placeholder_one"),
+    *("saved_after_each_trial", "testable_id_above_header"),
 }
 
 
@@ -42,6 +44,8 @@ def test_case(name):
     ("name", "line", "section"),
     [
         ("copied_file", 'repeated_ids = "same person"', ""),
+        ("saved_after_each_trial", 'repeated_ids = "same person"', ""),
+        ("prolific_placeholder_one", 'exclude = ["{{%PROLIFIC_PID%}}"]', ""),
         ("summary_rows", 'exclude = ["Mean", "SD"]', ""),
         ("undeclared_condition", 'ignore_columns = ["condition"]', ""),
         ("row_numbers_as_query", 'ignore_columns = ["X"]', ""),

@@ -176,7 +176,7 @@ def test_a_participant_may_have_the_number_of_a_missing_code(read):
         (
             {"p1.csv": "query,rating\nY,60", "p1 (2).csv": "query,rating\nY,60\nX1,50"},
             "",
-            r"recurs in p1 \(2\).csv, row 2",
+            r"also in p1 \(2\).csv",
         ),
         (
             "participant,Q1,Q2\n1,80,20\n2,60,40\n3,50,10\n4,90,50\nMoyenne,70,30",
@@ -348,3 +348,45 @@ def test_a_comma_is_a_decimal_mark_only_if_something_shows_it(read):
 def test_answers_that_are_already_read_refuse_a_change_in_how_to_read_them(keys):
     with pytest.raises(InputError, match="Read them again"):
         read_judgments(DATA / "examples/network.toml").changed(**keys)
+
+
+FINISHED = "query,rating,rt\nY,80,3105\nX1 | Y=1,20,4711\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("ka_1203.csv", "query,rating,rt\nY,80,3105\n"),
+        ("ka_backup.csv", "query,rating,saved\nX1 | Y=1,20,early\n"),
+        ("old.json", '[{"query": "Y", "rating": 80, "rt": 3105}]'),
+    ],
+)
+def test_a_partial_save_is_no_second_person(read, name, text):
+    with pytest.raises(InputError, match=f"{name} holds only rows that are also in ka.csv"):
+        read({"ka.csv": FINISHED, name: text})
+    assert read({"ka.csv": FINISHED, name: text}, 'repeated_ids = "same person"').ratings.index.tolist() == ["ka"]
+
+
+def test_a_dropout_may_give_the_same_first_answer_as_someone_else(read):
+    assert len(read({"p1.csv": FINISHED, "p10.csv": "query,rating,rt\nY,80,2950\n"}).ratings) == 2
+
+
+@pytest.mark.parametrize("name", ["${e://Field/PID}", "%SURVEY_CODE%", "[id]", "%7B%7B%25PROLIFIC_PID%25%7D%7D"])
+def test_an_unfilled_template_is_no_id(read, name):
+    with pytest.raises(InputError, match=r"row 3: the id .* is a placeholder"):
+        read(f"participant,query,rating\n{{3F2504E0-4F89-11D3}},Y,50\n{name},Y,60")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# code: x17\n\nquery,rating\nY,50", "'code' is in the rows above the header"),
+        (",query,rating\ncode,,\nx17,Y,50", "'code' in the one under the rest"),
+        ('[{"query": "Y", "rating": 50, "meta": {"code": "x17"}}]', "'code' is nested inside JSON"),
+        ("query,rating,code\nY,,p1query,rating,code\nY,60,p2", "row 2 runs on into a header"),
+        ('query,rating,code\nY,50,"p1"query,rating,code\nY,60,p2', "row 2 runs on into a header"),
+    ],
+)
+def test_a_name_that_is_out_of_place_is_found(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text, '[columns]\nparticipant = "code"')

@@ -109,5 +109,5 @@ def test_the_bayesian_sampler_matches_a_count_of_every_path(length):
 def test_the_bayesian_samplers_sketch_is_right_to_three_decimals(graph):
     study = study_from({"scale": [0, 1], "networks": {"n": {"graph": graph, **dict.fromkeys("cmb", "free")}}})
     predictor = Plan(study, models=["bayesian_mutation_sampler"]).design.predictors["bayesian_mutation_sampler"]
-    values = predictor.spread(np.random.default_rng(0).uniform(-0.1, 1.1, (300, 5)))
+    values = predictor.values_at(np.random.default_rng(0).uniform(-0.1, 1.1, (300, 5)))
     assert 0 < np.abs(predictor.survey(values) - predictor(values)).max() < 1e-3

@@ -59,7 +59,9 @@ def test_the_second_estimate_is_least_squares_and_its_error_a_jackknifes(sixty):
     assert row["mean_pulled"] == pytest.approx(estimate(ratings.mean(axis=0)), abs=1e-3)
     jackknife = np.sqrt(59 * np.var([estimate(np.delete(ratings, person, 0).mean(axis=0)) for person in range(60)]))
     assert (row["mean_pulled"] - row["low_pulled"]) / stats.t.ppf(0.975, 59) == pytest.approx(jackknife, rel=0.15)
-    assert row["range_low"] == min(row["low"], row["low_pulled"])
+    bias = estimate(sixty.expected["uncertainty"].to_numpy()) - row["mean"]
+    assert bias > 0.01
+    assert row["range_low"] == pytest.approx(min(row["low"], row["low_pulled"] - bias), abs=1e-3)
     assert row["range_high"] == max(row["high"], row["high_pulled"])
 
 
@@ -97,6 +99,16 @@ def test_an_effect_in_means_has_the_error_that_their_sems_imply():
     row = fit(STUDY, means).effects.set_index("effect").loc["Markov violation, given present"]
     # Half of the sum of two differences: four means, each with the weight 1/2.
     assert row["high"] - row["observed"] == pytest.approx(stats.t.ppf(0.975, 39) * 0.02)
+
+
+def test_misfit_of_means_is_bonferronis_test_of_the_worst_one():
+    means = FORK.predict(QUERIES).mul(100).rename("mean").reset_index().assign(sem=2.0, n=40)
+    means.loc[0, "mean"] += 7
+    study = STUDY.changed(["normative"])
+    assert fit(study, means).absolute_fit["p"].item() == pytest.approx(len(means) * 2 * stats.t.sf(3.5, 39))
+    assert fit(study, means.drop(columns="n")).absolute_fit["p"].item() == pytest.approx(
+        len(means) * 2 * stats.norm.sf(3.5)
+    )
 
 
 def estimates(value, se, first_id):

@@ -75,3 +75,29 @@ def test_a_data_file_is_no_study_file():
 def test_a_key_that_strays_under_keep_is_told_where_it_goes(read):
     with pytest.raises(InputError, match="average_repeats belongs at the top"):
         read("participant,query,rating\na,Y,60", '[keep]\nquery = "Y"\naverage_repeats = true')
+
+
+NETWORK_LINES = 'graph = "A -> B"\nc = 0.5\nm = 0.5\nb = 0.1\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f'scale = [0, 1]\n[parameters]\nprior_m0 = "free"\n[networks.a]\n{NETWORK_LINES}', "other kind.* are p_h, "),
+        ("scale = [0, 1]\n[parameters]\np_h = 0.5", "other kind of study, of networks.* are prior_m0, "),
+        (f"scale = [0, 1]\n[networks.common cause]\n{NETWORK_LINES}", r'\[networks."common cause"\]'),
+        ("scale = 0-100", r"scale = \[0, 100\]"),
+        (f"scale = [0, 1]\n{NETWORK_LINES}", r"Add a line such as \[networks.fork\]"),
+        (f'scale = [0, 1]\n[columns]\nrating = "y"\n{NETWORK_LINES}', r"Add a line such as \[networks.fork\]"),
+    ],
+)
+def test_a_slip_gets_its_fix(tmp_path, text, message):
+    (tmp_path / "study.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_study(tmp_path / "study.toml")
+
+
+def test_a_wrong_name_among_the_given_models_is_not_blamed_on_the_file(tmp_path):
+    (tmp_path / "study.toml").write_text("scale = [0, 1]")
+    with pytest.raises(InputError, match=r"^In the `models` that you gave: unknown model 'naive'"):
+        load_study(tmp_path / "study.toml", ["naive"])

@@ -29,7 +29,6 @@ _GROUP_COLOURS = ("#332288", "#C99700", "#44AA99", "#AA4499", "#88CCEE", "#88225
 _MARKERS = "oDs^vP"
 WIDTH = 7
 """Of a printed page, in inches."""
-_LETTERS_A_LINE = 130
 
 _NO_DATES = {"png": {"Software": None}, "pdf": {"CreationDate": None, "Creator": None, "Producer": None}}
 """Without dates and versions, the same figure gives the same file."""
@@ -66,6 +65,10 @@ styled = _our_style()
 """A decorator for every function that draws or saves a figure."""
 
 
+def _letters_a_line(figure: Figure) -> int:
+    return int(130 * figure.get_figwidth() / WIDTH)
+
+
 def data_label(source: str, settings: str = "") -> str:
     """The words that go with every figure and table."""
     return f"Data: {source}." + (f" Settings: {settings}." if settings else "")
@@ -92,7 +95,7 @@ class Plot:
     @styled
     def files(self, *suffixes: str, dpi: int = 200) -> list[bytes]:
         """The figure as "png" or "pdf", with its label under it, so that a copy cannot lose that."""
-        letters = int(_LETTERS_A_LINE * self.figure.get_figwidth() / WIDTH)
+        letters = _letters_a_line(self.figure)
         self.figure.supxlabel(fill(self.label, letters), x=0.01, ha="left", fontsize=6.5, color="#555555")
         if engine := self.figure.get_layout_engine():
             engine.execute(self.figure)
@@ -144,7 +147,8 @@ def add_legend(figure: Figure, axes: Iterable[Any], extra: Sequence[Any] = (), h
     artists = [artist for ax in axes for artist in ax.get_legend_handles_labels()[0]]
     entries = {artist.get_label(): artist for artist in (*artists, *extra)}
     widths = [len(label) + 8 for label in entries] or [1]
-    columns = len(widths) if sum(widths) < _LETTERS_A_LINE else max(1, _LETTERS_A_LINE // max(widths))
+    letters = _letters_a_line(figure)
+    columns = len(widths) if sum(widths) < letters else max(1, letters // max(widths))
     title = {"title": fill(heading, 90), "title_fontproperties": {"size": 9, "weight": "bold"}}
     figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, handletextpad=0.4, **title)
 

@@ -11,7 +11,7 @@ from analysis.models.interface import Array
 from analysis.rivals.baselines import pulled
 from workbench.fitting.design import Design
 from workbench.fitting.influence import Estimates, item_estimates
-from workbench.fitting.least_squares import Effort, descend, jacobian, unidentified
+from workbench.fitting.least_squares import Effort, Solutions, descend, jacobian, unidentified
 from workbench.fitting.population import Population, add_pull, fit_population, maximise
 
 _FLAT_POINTS = np.linspace(0, 1, 11)
@@ -70,7 +70,7 @@ class Readings(NamedTuple):
         return all(fit.converged for fit in self.fits)
 
 
-def read_twice(design: Design, model: str, ratings: Array) -> Readings:
+def fit_both_readings(design: Design, model: str, ratings: Array) -> Readings:
     """Fit a model to people's ratings in both readings."""
     as_rated = fit_population(design.predictor(model), ratings)
     with_pull = add_pull(as_rated, ratings)
@@ -94,6 +94,33 @@ def _bend_terms(predictions: Array, fitted: Array, is_cubic: bool) -> tuple[Arra
     return terms, np.polyval(np.polyder(cubic), x) / _span(predictions)
 
 
+def _answer_weights(ratings: pd.DataFrame) -> Array:
+    answers = ratings.count().to_numpy()
+    return answers / answers.mean()
+
+
+def _fit_with_bend(design: Design, model: str, means: Array, weights: Array, starts: Array) -> Solutions:
+    """Least squares on these item means, with the bend free."""
+    predictor = design.predictor(model)
+    bend = rising_cubic if design.may_bend else best_pull
+
+    def predict_bent(values: Array) -> Array:
+        return np.array([bend(row, means, weights) for row in predictor(values)]).reshape(-1, len(means))
+
+    return descend(replace(predictor, predict=predict_bent), starts[None], means[None], weights, _EFFORT)
+
+
+def second_bias(design: Design, model: str, as_rated: Population, ratings: pd.DataFrame) -> Array:
+    """How far the second estimate would be off if the fit as rated were true.
+
+    It fits one typical person to the mean of people who differ, so it errs even on means that have no noise.
+    """
+    predictor = design.predictor(model)
+    start = as_rated.mean.clip(predictor.low, predictor.high)
+    found = _fit_with_bend(design, model, as_rated.expected.round(9), _answer_weights(ratings), start[None])
+    return found.values[0] - as_rated.mean
+
+
 def second_estimates(design: Design, model: str, ratings: pd.DataFrame) -> tuple[Estimates, bool]:
     """Least squares on the item means with the bend free, and whether it converged. The variance is a sandwich.
 
@@ -102,16 +129,11 @@ def second_estimates(design: Design, model: str, ratings: pd.DataFrame) -> tuple
     predictor = design.predictor(model)
     items = item_estimates(ratings)
     means = items.values.to_numpy().round(9)
-    weights = (ratings.count() / ratings.count().mean()).to_numpy()
+    weights = _answer_weights(ratings)
     if not predictor.free:
         return items.combined(np.empty((len(means), 0)), pd.Series(dtype=float)), True
     bend = rising_cubic if design.may_bend else best_pull
-
-    def predict_bent(values: Array) -> Array:
-        return np.array([bend(row, means, weights) for row in predictor(values)]).reshape(-1, len(means))
-
-    starts = design.search(model).likely_starts(means, weights)
-    found = descend(replace(predictor, predict=predict_bent), starts[None], means[None], weights, _EFFORT)
+    found = _fit_with_bend(design, model, means, weights, design.search(model).likely_starts(means, weights))
     predictions = predictor(found.values)
     terms, slopes = _bend_terms(predictions[0], bend(predictions[0], means, weights), design.may_bend)
 

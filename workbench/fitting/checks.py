@@ -19,7 +19,7 @@ MISFIT_P, LEAST_MISFIT = 0.05, 0.02
 
 
 def hotelling_p(residuals: Array) -> float:
-    """Hotelling's test that every column has mean 0. T² (n - k) / k (n - 1) follows F(k, n - k)."""
+    """The test of Hotelling (1931) that every column has mean 0. T² (n - k) / k (n - 1) follows F(k, n - k)."""
     people, items = residuals.shape
     mean = residuals.mean(axis=0)
     t_squared = people * mean @ np.linalg.solve(np.atleast_2d(np.cov(residuals.T)), mean)
@@ -30,7 +30,7 @@ def sign_flip_p(residuals: Array) -> float:
     """The same question for few people or missing answers. The statistic is the sum of the items' squared z values.
 
     If the model is true, each person's residuals might as well have had the other sign. That gives the statistic's
-    mean and variance, and p is from the scaled chi-square that has those.
+    mean and variance, and p is from the scaled chi-square that has those (Satterthwaite 1946).
     """
     filled = np.nan_to_num(residuals)
     scaled = filled / np.linalg.norm(filled, axis=0).clip(1e-9)
@@ -48,8 +48,9 @@ def misfit_p(data: Judgments, expected: Array) -> float:
     """The chance of means that lie so far from these expected ratings, if the model is true."""
     if not data.has_participants:
         # Means do not say how their errors correlate. Bonferroni's rule on the worst item holds however they do.
-        means = data.means.assign(expected=expected)[data.resolved].query(f"sem > 0 and n >= {FEWEST_PEOPLE}")
-        each = 2 * stdtr(means["n"] - 1, -(means["mean"] - means["expected"]).abs() / means["sem"])
+        means = data.means.assign(expected=expected)[data.resolved].query(f"sem > 0 and not n < {FEWEST_PEOPLE}")
+        # Without n, an SEM is taken as exact, as it is for the effects' intervals.
+        each = 2 * stdtr(means["n"].fillna(np.inf) - 1, -(means["mean"] - means["expected"]).abs() / means["sem"])
         return float(np.minimum(len(each) * each.min(), 1))
     residuals = data.ratings.to_numpy() - expected
     people, items = residuals.shape

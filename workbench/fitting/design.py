@@ -95,6 +95,6 @@ class Design:
     def undone_with_pull(self, model: str) -> list[str]:
         """The parameters that trade off once a pull is fitted, as shrinkage's own weight and the pull's do."""
         predictor = with_pull(self.predictor(model))
-        values = predictor.spread(np.linspace(0.4, 0.7, len(predictor.free))[None])
+        values = predictor.values_at(np.linspace(0.4, 0.7, len(predictor.free))[None])
         is_open = unidentified(predictor, jacobian(predictor, values, predictor(values)))[0]
         return list(compress(predictor.names, is_open))

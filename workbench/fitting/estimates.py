@@ -33,7 +33,7 @@ def moot_parameters(predictor: Predictor, values: Array) -> dict[str, str]:
     for name, end in ends.items():
         # Hold this one at its end, and move each of the others from low to high.
         at_end = np.where(np.equal(predictor.names, name), end, values).clip(predictor.low, predictor.high)
-        low, high = predictor.spread(np.repeat([[0.1], [0.9]], count, axis=1))
+        low, high = predictor.values_at(np.repeat([[0.1], [0.9]], count, axis=1))
         is_moved = np.eye(count, dtype=bool)
         changes = predictor(np.where(is_moved, high, at_end)) - predictor(np.where(is_moved, low, at_end))
         is_idle = (np.abs(changes).max(axis=1) < NO_EFFECT) & predictor.affects.any(axis=1)
@@ -49,14 +49,16 @@ def with_interval(predictor: Predictor, name: str, estimate: Array, margin: Arra
     return pd.DataFrame(table, pd.Index(predictor.names, str, name="parameter"))
 
 
-def both_readings(predictor: Predictor, as_rated: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """Two tables `with_interval` side by side, and the range that spans both.
+def both_readings(
+    predictor: Predictor, as_rated: pd.DataFrame, second: pd.DataFrame, *also: pd.DataFrame
+) -> pd.DataFrame:
+    """Two tables `with_interval` side by side, and the range that spans both, and any that are given `also`.
 
     If the second reading cannot estimate a parameter, any value holds there.
     """
     name = as_rated.columns[0]
     table = as_rated.join(second.add_suffix("_pulled"))
-    ends = table[[name, "low", "high", f"{name}_pulled", "low_pulled", "high_pulled"]]
+    ends = pd.concat([each[[name, "low", "high"]] for each in (as_rated, second, *also)], axis=1).loc[table.index]
     is_open = table[f"{name}_pulled"].isna()
     table["range_low"] = np.where(is_open, [parameter.low for parameter in predictor.free], ends.min(axis=1))
     table["range_high"] = np.where(is_open, [parameter.high for parameter in predictor.free], ends.max(axis=1))

@@ -17,7 +17,7 @@ def t_critical(units: Array | float, comparisons: float = 1) -> Array:
     return stdtrit(np.asarray(units) - 1.0, 1 - 0.025 / comparisons)
 
 
-def steadied(variances: Array, people: Array, typical: float) -> Array:
+def shrunk_variances(variances: Array, people: Array, typical: float) -> Array:
     """Each item's variance between people, drawn towards the typical one."""
     return (PRIOR_PEOPLE * typical + (people - 1) * variances) / (PRIOR_PEOPLE + people - 1)
 
@@ -59,7 +59,7 @@ def item_estimates(ratings: pd.DataFrame) -> Estimates:
     influence = np.nan_to_num(influence_on_means(grid))
     variances = people * (influence**2).sum(axis=0)
     typical = np.average(variances, weights=people - 1) if people.max() > 1 else np.nanvar(grid)
-    shortfall = (steadied(variances, people, float(typical)) - variances).clip(0)
+    shortfall = (shrunk_variances(variances, people, float(typical)) - variances).clip(0)
     return Estimates(ratings.mean(), ratings.index, influence, shortfall / people)
 
 

@@ -161,7 +161,7 @@ class Search:
         positions = positions[np.argsort(region_of, kind="stable")]
         self._region_starts = np.cumsum(np.unique(region_of, return_counts=True)[1])[:-1]
         # Cosine spacing puts more points near the bounds, where predictions change fastest.
-        self._points = predictor.spread((1 - np.cos(np.pi * positions)) / 2)
+        self._points = predictor.values_at((1 - np.cos(np.pi * positions)) / 2)
         self._predictions = predictor.survey(self._points)
 
     def __call__(self, targets: Array, weights: Array | None = None, thorough: bool = False) -> Solutions:

@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.models.interface import Array
 from workbench.fitting.design import FEWEST_QUESTIONS, Design
 from workbench.fitting.estimates import both_readings, with_interval
-from workbench.fitting.influence import PRIOR_PEOPLE, steadied, t_critical
+from workbench.fitting.influence import PRIOR_PEOPLE, shrunk_variances, t_critical
 from workbench.fitting.least_squares import Search
 from workbench.fitting.parameters import PULL
 from workbench.fitting.verdict import NO_VERDICT, gap_margin, gaps, verdict
@@ -43,7 +43,7 @@ def item_weights(sem: Array, n: Array) -> Array:
     between_people = sem**2 * n
     known = (n > 1) & (between_people > 0)
     typical = np.average(between_people[known], weights=n[known] - 1) if known.any() else 1.0
-    variance = steadied(np.where(known, between_people, typical), n, typical) / n
+    variance = shrunk_variances(np.where(known, between_people, typical), n, typical) / n
     misfit = 1 / np.mean(1 / variance)
     weights = 1 / (variance + misfit)
     return weights / weights.mean()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models.interface import Array
-from workbench.fitting.bends import Readings, read_twice, second_estimates
+from workbench.fitting.bends import Readings, fit_both_readings, second_bias, second_estimates
 from workbench.fitting.contrasts import BothReadings
 from workbench.fitting.design import Design
 from workbench.fitting.estimates import both_readings, with_interval
@@ -12,14 +12,15 @@ from workbench.fitting.influence import Estimates, t_critical
 from workbench.fitting.means import Judged
 from workbench.fitting.parameters import PULL
 from workbench.fitting.population import Population, is_one_each
-from workbench.fitting.predictor import Predictor
 from workbench.fitting.verdict import judge_people
 from workbench.progress import progress
 
 
 def read_all(design: Design, ratings: Array) -> dict[str, Readings]:
     """Every model's fits, the simplest model first."""
-    return {model: read_twice(design, model, ratings) for model in progress("Fitting models", design.simplest_first)}
+    return {
+        model: fit_both_readings(design, model, ratings) for model in progress("Fitting models", design.simplest_first)
+    }
 
 
 def judge_ratings(design: Design, ratings: Array) -> pd.DataFrame:
@@ -27,12 +28,18 @@ def judge_ratings(design: Design, ratings: Array) -> pd.DataFrame:
     return judge_people(read_all(design, ratings), int(np.isfinite(ratings).sum()))
 
 
-def population_table(predictor: Predictor, as_rated: Population, second: Estimates) -> pd.DataFrame:
+def population_table(
+    design: Design, model: str, as_rated: Population, second: Estimates, ratings: pd.DataFrame
+) -> pd.DataFrame:
     """By parameter, its mean over people in both readings, with intervals where those can be trusted."""
+    predictor = design.predictor(model)
     t = t_critical(len(second.people))
     first = with_interval(predictor, "mean", as_rated.mean, np.where(as_rated.on_bound, np.nan, t * as_rated.se))
     first["sd"] = as_rated.sd
-    return both_readings(predictor, first, with_interval(predictor, "mean", second.values.to_numpy(), t * second.se))
+    values = second.values.to_numpy()
+    bias = second_bias(design, model, as_rated, ratings) if second.values.count() else 0
+    as_found, corrected = (with_interval(predictor, "mean", each, t * second.se) for each in (values, values - bias))
+    return both_readings(predictor, first, as_found, corrected)
 
 
 def for_contrasts(table: pd.DataFrame, as_rated: Population, second: Estimates) -> BothReadings:
@@ -47,10 +54,9 @@ def judge_group(design: Design, ratings: pd.DataFrame) -> tuple[Judged, dict[str
     comparison = judge_people(readings, ratings.count().sum())
     tables, estimates, pull_weights, converged = {}, {}, [], []
     for model in comparison["model"]:
-        predictor = design.predictors[model]
         fits = readings[model]
         second, second_converged = second_estimates(design, model, ratings)
-        tables[model] = population_table(predictor, fits.as_rated, second)
+        tables[model] = population_table(design, model, fits.as_rated, second, ratings)
         estimates[model] = for_contrasts(tables[model], fits.as_rated, second)
         pull_weights.append(np.nan if PULL in design.undone_with_pull(model) else fits.second[0].mean[-1])
         converged.append(fits.converged and second_converged)

@@ -65,9 +65,9 @@ class Predictor:
     @property
     def middle(self) -> Array:
         """One row of values, each in the middle of its range."""
-        return self.spread(np.full((1, len(self.free)), 0.5))
+        return self.values_at(np.full((1, len(self.free)), 0.5))
 
-    def spread(self, positions: Array) -> Array:
+    def values_at(self, positions: Array) -> Array:
         """The parameter values at rows of positions in their ranges. A position below 0 or above 1 is at that end."""
         values = np.empty(positions.shape)
         for column, parameter in enumerate(self.free):
@@ -90,7 +90,7 @@ class Predictor:
 
 def _test_values(predictor: Predictor) -> Array:
     """A few arbitrary rows of values, at which to see how a model behaves."""
-    return predictor.spread(np.random.default_rng(0).uniform(0.1, 0.6, (4, len(predictor.free))))
+    return predictor.values_at(np.random.default_rng(0).uniform(0.1, 0.6, (4, len(predictor.free))))
 
 
 def _prediction_function(
@@ -173,7 +173,7 @@ def _inside_bounds(predictor: Predictor) -> Predictor:
     return replace(predictor, low=low, high=high)
 
 
-def _economical(predictor: Predictor, study: Study, items: pd.DataFrame) -> Predictor:
+def _with_fewer_evaluations(predictor: Predictor, study: Study, items: pd.DataFrame) -> Predictor:
     """For a slow model. Mirror images that it answers alike are computed once, and fits try fewer values."""
     answers = predictor(_test_values(predictor)).round(10)
     likeness = np.column_stack([study.task.same_question(items), answers.T])
@@ -203,7 +203,7 @@ def build_predictor(study: Study, items: pd.DataFrame, model: Model) -> Predicto
         predictor = _bound(study, model, binding, len(items), [])
         affects = affects[:own]
     predictor = _inside_bounds(replace(predictor, affects=affects))
-    return _economical(predictor, study, items) if model.costly and binding.free else predictor
+    return _with_fewer_evaluations(predictor, study, items) if model.costly and binding.free else predictor
 
 
 def with_pull(predictor: Predictor) -> Predictor:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.rivals.baselines import CONSTANT_NAME
-from workbench.fitting.verdict import NO_VERDICT, WORSE
+from workbench.fitting.verdict import NO_VERDICT
 from workbench.reading.judgments import Judgments
 
 
@@ -101,17 +100,6 @@ class Results:
     def estimates(self) -> pd.DataFrame:
         """The verdict's parameters with their intervals: the population's or, from means, the weighted fits'."""
         return self.population if len(self.population.columns) else self.weighted_fits
-
-    def own(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The rows of a table that hold a model's own parameters, not c, m or b, and not the constant model's.
-
-        First come the models least often called worse, then the simplest, then the best.
-        """
-        totals = self.comparison.assign(worse=self.comparison["verdict"] == WORSE).groupby("model")
-        order = totals[["worse", "free", "behind"]].sum().round(6).sort_values(["worse", "free", "behind"]).index
-        models = order.drop(CONSTANT_NAME, errors="ignore").to_frame(index=False)
-        own = models.merge(self.parameters[["model", "parameter"]])
-        return own.drop_duplicates().merge(table) if len(table) else table
 
     @property
     def parts(self) -> dict[str, "Results"]:

@@ -83,7 +83,7 @@ def _positions(predictor: Predictor, population: Normal, number: int) -> Array:
 
 def draw_round(predictor: Predictor, population: Normal, number: int) -> Round:
     positions = _positions(predictor, population, number)
-    values = predictor.spread(positions[:, : len(predictor.free)])
+    values = predictor.values_at(positions[:, : len(predictor.free)])
     return Round(population, positions, predictor.survey(values))
 
 
@@ -136,4 +136,4 @@ class Points:
     def values(self) -> Array:
         """Each point's parameter values, ending with the pull's weight if there is one."""
         free = len(self.predictor.free)
-        return np.hstack([self.predictor.spread(self.positions[:, :free]), self.positions[:, free:].clip(0, 1)])
+        return np.hstack([self.predictor.values_at(self.positions[:, :free]), self.positions[:, free:].clip(0, 1)])

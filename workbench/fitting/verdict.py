@@ -62,7 +62,7 @@ def _gaps_on_people(scores: Mapping[str, Array], margin: Array, answers: int) ->
     return gaps(totals, se, float(margin), float(least_gap(answers)))
 
 
-def _kindest(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def _most_favourable(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """For each model, its row from a fit in which it is not behind, if there is one; and of those, the smaller gap."""
     rows = pd.concat(tables).sort_values(["is_behind", "behind"], kind="stable")
     return rows[~rows.index.duplicated()]
@@ -79,4 +79,4 @@ def judge_people(readings: Mapping[str, Readings], answers: int) -> pd.DataFrame
     for number in range(fits):
         scores = {model: each.second[number].scores for model, each in readings.items()}
         second.append(_gaps_on_people(scores, second_margin(people, len(readings), fits), answers))
-    return verdict(as_rated, _kindest(second))
+    return verdict(as_rated, _most_favourable(second))

@@ -5,29 +5,29 @@ from copy import copy
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from analysis import __version__
 from analysis.errors import InputError, check_name
 from analysis.models.interface import Array, Parameter
 from analysis.rivals.baselines import CONSTANT_NAME
 from workbench.fitting.design import Design
 from workbench.fitting.parameters import unusual_settings
 from workbench.fitting.people import judge_ratings
-from workbench.fitting.scores import scatter
 from workbench.options import check_whole
 from workbench.own_models import Models
-from workbench.paths import checked_path, matches
+from workbench.paths import checked_path
 from workbench.planning import answers, power, search
-from workbench.planning.saving import save_study
+from workbench.planning.known import known_design
+from workbench.planning.saving import redesigned, save_study, without_data
 from workbench.planning.simulator import Simulator
 from workbench.progress import one_thread, progress
-from workbench.reading.items import item_table
-from workbench.reading.judgments import MAX_ANSWER_GRID
+from workbench.reading.judgments import MAX_ANSWER_GRID, SIMULATED_ID
+from workbench.reading.sources import Files
 from workbench.reading.study import SOURCES, Study, load_study
-from workbench.reading.trials import read_judgments
 
 MAX_EXPERIMENTS = 5_000
 USUAL_CHANGE = 0.15
@@ -37,41 +37,6 @@ def _number(parameter: Parameter, value: Any) -> float:
     if np.ndim(value):
         raise InputError(f"{parameter.name} must be one number, not {value!r}.")
     return float(parameter.checked(value))
-
-
-class _Known(NamedTuple):
-    """What a study says about its own design. Without raw data, the last two are 0."""
-
-    items: pd.DataFrame
-    origin: str
-    items_each: int = 0
-    scatter: float = 0
-    """The typical SD between people's ratings of one item."""
-
-
-def _known(study: Study) -> _Known:
-    task = study.task
-    items = item_table(task, task.candidates(list(study.items.values())))[0]
-    known = _Known(items, "The questions are our suggestion, since the study has neither [items] nor data files.")
-    if study.items:
-        known = _Known(items, "The questions are those under [items].")
-    if not any(matches(Path(name)) for name in study.files):
-        return known
-    try:
-        data = read_judgments(study)
-    except InputError:
-        if study.items:  # they are the design, whatever a pilot's files hold
-            return known
-        raise
-    if not study.items:
-        known = _Known(
-            data.items.drop_duplicates(ignore_index=True), "The questions are those in the study's data files."
-        )
-    if not data.has_group:
-        return known
-    answers_each = data.table.groupby(["condition", "participant"], observed=True).size()
-    share_rated = answers_each.median() / len(data.items)
-    return known._replace(items_each=max(1, round(share_rated * len(known.items))), scatter=scatter(data.means))
 
 
 def _two_models(design: Design, true_model: str, rival: str) -> tuple[str, str]:
@@ -91,7 +56,7 @@ class Plan:
 
     Parameters
     ----------
-    study, models
+    study, models, files
         As for `fit`. The questions are its [items], or else those in its data files, or else our suggestion.
     true_model, rival
         The model that people follow, and the one to rule out. By default, the first that has a parameter of its
@@ -132,6 +97,7 @@ class Plan:
         seed: int = 0,
         models: Models = (),
         *,
+        files: Files = (),
         true_model: str = "",
         rival: str = "",
         values: Mapping[str, float] | None = None,
@@ -148,7 +114,7 @@ class Plan:
         if not isinstance(values or {}, Mapping) or not isinstance(within_subjects, bool):
             raise InputError('values is a dict such as {"p_h": 0.7}, and within_subjects is True or False.')
         study = load_study(study, models)
-        self.known = _known(study)
+        self.known = known_design(study, files)
         design = Design(study, self.known.items)
         check_whole("items_each", items_each, 0, len(design.items))
         free = {p.name: p for predictor in design.predictors.values() for p in predictor.free}
@@ -169,6 +135,9 @@ class Plan:
         self.parameter = parameter or next(iter(design.predictors[self.true_model].names), "")
         self.change = _number(Parameter("change", -1e9, 1e9), change) or USUAL_CHANGE
         self.is_improved = False
+        """Whether a search chose this design over the user's own."""
+        self.is_searched = False
+        self.bounds = study.task.bounds
         self._powers: dict[tuple[str, str], power.Power] = {}
         if parameter or change:
             self.two_centres()  # to refuse them now, and not after a long wait
@@ -221,29 +190,67 @@ class Plan:
 
     def answer(self) -> str:
         """Both sample sizes in words, since nobody knows which model is true."""
-        return answers.sample_sizes(self)
+        first, second = self._both_models()
+        needs = {pair: self._power(*pair) for pair in ((first, second), (second, first))}
+        sizes = answers.sample_sizes(self.simulator, self.wanted_power, needs, self.is_searched)
+        return f"{answers.KEEP}\n\n{sizes}" if self.is_searched and not self.is_improved else sizes
 
     def assumptions(self) -> str:
         """The design, and what is assumed about people."""
-        return answers.assumptions(self)
+        sentences = [self.known.origin, self.study.task.description()]
+        if (
+            self.has_cases
+            and self.study.networks
+            and not self.study.task.is_within(self.items, {"cases": self.bounds["cases"]})
+        ):
+            sentences.append(
+                f"No {self.bounds['cases'][1]:g} cases or fewer can teach the answers to all its questions."
+            )
+        sentences += answers.about_people(
+            self.simulator, list(filter(None, [self.true_model, self.rival])), self.known.scatter
+        )
+        if self.is_improved:
+            sentences.append("This assumes that people's trust and noise do not change with what they are taught.")
+        sentences.append(f"{len(self.labels)} models are compared.")
+        return " ".join([*sentences, *self.design.notes])
+
+    def item_names(self) -> list[str]:
+        """For each of the `items`, its name in the saved study file."""
+        study = redesigned(self.study, {}, self.items)
+        names = {key: name for name, item in reversed(study.items.items()) for key in study.task.candidates([item])}
+        return [names[key] for key in self.items.itertuples(index=False, name=None)]
+
+    @property
+    def has_cases(self) -> bool:
+        """False if some of a network's values are free."""
+        return all(section.is_taught for section in self.study.networks.values())
+
+    def cases(self) -> pd.DataFrame:
+        """A row for each case to show, with a 0/1 column for each variable. Shuffle them for each participant."""
+        return self.study.task.cases(self.items, self.bounds)
 
     @one_thread
     def improved(self, questions: int | None = None, bounds: Mapping[str, Any] | None = None) -> "Plan":
         """The plan for the best design that a search finds for telling the two models apart, whichever is true.
+
+        The present design competes too, unless `questions` or `bounds` rule it out. If it wins, `answer` says so.
 
         Parameters
         ----------
         questions
             How many to ask. By default, a network keeps its queries, and a 2x2 study its number of items.
         bounds
-            What people can be taught. For networks the default is {"c": (.1, .9), "m": (.3, .9), "b": (.1, .5)}.
-            For 2x2 tables it is {"cases": (8, 40)}, the cases in one table.
+            What people can be taught. For networks the default is {"c": (.1, .9), "m": (.3, .9), "b": (.1, .5),
+            "cases": (16, 40)}. For 2x2 tables it is {"cases": (8, 40)}, the cases in one table.
         """
         if questions is not None:
             check_whole("questions", questions, 2, search.MOST_CANDIDATES)
         limits = search.checked_bounds(self.study.task.bounds, bounds)
-        studies, served = search.finalists(self.simulator, self._both_models(), questions, limits)
-        plans = [self._with_study(study) for study in studies]
+        found, served = search.finalists(self.simulator, self._both_models(), questions, limits)
+        plans = [self._with_design(finalist) for finalist in found]
+        given = {name: limits[name] for name in bounds or {}}
+        if questions in (None, len(self.items)) and self.study.task.is_within(self.items, given):
+            plans.insert(0, copy(self))  # first, so that it wins a tie
 
         def merit(plan: Plan) -> tuple[int, float]:
             """The people whom the harder direction needs; or, if there are never enough, the power that it reaches."""
@@ -251,11 +258,14 @@ class Plan:
             people = max(need.people or power.MOST_PEOPLE + 1 for need in needs)
             return people, -min(round(need.curve.iloc[-1], 2) for need in needs)
 
-        return min(progress("Simulating designs", plans), key=merit)
+        best = min(progress("Simulating designs", plans), key=merit)
+        best.is_searched, best.bounds = True, limits
+        return best
 
-    def _with_study(self, study: Study) -> "Plan":
+    def _with_design(self, finalist: search.Finalist) -> "Plan":
         """The same assumptions about people, for another design."""
-        design = Design(study, _known(study).items)
+        study = without_data(redesigned(self.study, *finalist))
+        design = Design(study, finalist.items.reset_index(drop=True))
         rates_all = self.simulator.items_each == len(self.items)
         items_each = len(design.items) if rates_all else min(self.simulator.items_each, len(design.items))
         plan = copy(self)
@@ -265,9 +275,18 @@ class Plan:
         plan._powers = {}
         return plan
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the design as a study file with its [items], ready for `fit`. Nothing is ever overwritten."""
-        save_study(self.study, self.items, checked_path("The study file", path))
+    def save(self, path: str | PathLike[str]) -> list[Path]:
+        """Write the study file, ready for `fit`, and NAME_cases.csv beside it. Nothing is ever overwritten.
+
+        Comments at the top of the study file record what a preregistration needs. Returns the files.
+        """
+        notes = [f"Planned by simulation with bayesian-causal-reasoning {__version__}, and the seed {self.seed}."]
+        if self.rival:
+            notes += [f"The two models: {self.true_model} and {self.rival}.", *self.answer().split("\n\n")]
+        notes += [self.assumptions(), f"The models compared: {', '.join(self.labels)}."]
+        study = without_data(redesigned(self.study, {}, self.items))
+        cases = self.cases() if self.has_cases else None
+        return save_study(study, notes, cases, checked_path("The study file", path))
 
     def two_centres(self) -> list[Array]:
         """Two conditions, in which `parameter` lies half of `change` below and above its typical value."""
@@ -293,14 +312,14 @@ class Plan:
 
     def change_in_words(self, as_rated: power.Power, in_both: power.Power) -> str:
         """What `people_for_change` found, as sentences."""
-        return answers.change(self, as_rated, in_both)
+        return answers.change(self.parameter, self.change, self.within_subjects, self.wanted_power, as_rated, in_both)
 
     def simulate(self, model: str, participants: int) -> pd.DataFrame:
-        """A table that `fit` can read, with a row for each rating by so many simulated participants."""
+        """A table that `fit` can read, with a row for each rating by so many simulated participants, none reversed."""
         check_whole("participants", participants, 1, MAX_ANSWER_GRID // len(self.items))
         ratings = self.simulator.sample(model, participants, np.random.default_rng(self.seed))
         low, high = self.study.scale
-        ids = [f"simulated-{number:0{len(str(participants))}}" for number in range(1, participants + 1)]
+        ids = [f"{SIMULATED_ID}{number:0{len(str(participants))}}" for number in range(1, participants + 1)]
         table = pd.DataFrame({"participant": ids}).merge(self.items, how="cross")
         return table.assign(rating=(low + (high - low) * ratings.ravel()).round(9)).dropna(ignore_index=True)
 
@@ -308,7 +327,7 @@ class Plan:
         """The items, with a column for each model at its typical values."""
         table = self.items.copy()
         for name, predictor in self.design.predictors.items():
-            table[name] = predictor(predictor.spread(self.simulator.centre(name)[None]))[0]
+            table[name] = predictor(predictor.values_at(self.simulator.centre(name)[None]))[0]
         return table
 
     @one_thread
@@ -322,7 +341,7 @@ class Plan:
         for true, mimic in ((first, second), (second, first)):
             predictor = self.design.predictor(true)
             centre = self.simulator.centre(true)
-            truth = predictor(predictor.spread(rng.normal(centre, self.simulator.spread, (20, len(centre)))))
+            truth = predictor(predictor.values_at(rng.normal(centre, self.simulator.spread, (20, len(centre)))))
             imitation = self.design.predictor(mimic)(self.design.search(mimic)(truth).values)
             gaps.append(np.abs(truth - imitation).mean(axis=0))
         table = self.items.assign(gap=np.max(gaps, axis=0).round(4))

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import expit
 
 from analysis.models.interface import Array
-from workbench.fitting.bends import Readings, read_twice, second_estimates
+from workbench.fitting.bends import Readings, fit_both_readings, second_estimates
 from workbench.fitting.influence import t_critical
 from workbench.fitting.people import judge_ratings
 from workbench.fitting.population import fit_population
@@ -25,7 +25,7 @@ MOST_BATCHES, PRECISION = 6, 0.02
 """Scoring stops once the mean gap is known to this share of itself. A sample size is then known to twice that."""
 EXPERIMENTS, MOST_PEOPLE = 4_000, 2_000
 _CERTAIN = 0.9995
-_HAIR = 0.05
+_SMOOTHING = 0.05
 """In log likelihood. An experiment this near to the line counts in part, so that rounding cannot make power jump."""
 
 
@@ -122,7 +122,7 @@ def to_tell(simulator: Simulator, true_model: str, rival: str, wanted: float, rn
     design = simulator.design
     models = _contenders(simulator, true_model, rival, rng)
     ratings = simulator.sample(true_model, _enough_to_fit(simulator, FITTED_PEOPLE), rng, twins=True)
-    fits = [read_twice(design, model, ratings) for model in models]
+    fits = [fit_both_readings(design, model, ratings) for model in models]
     leads = _leads(simulator, true_model, fits, rng)
     # In a real experiment each model also pays for estimating its population: half of its optimism.
     optimism = np.transpose([[fit.optimism.sum() for fit in each.fits] for each in fits])
@@ -137,7 +137,7 @@ def to_tell(simulator: Simulator, true_model: str, rival: str, wanted: float, rn
         margins[0] = gap_margin(size, len(design.labels))
         needed = margins * np.take_along_axis(se, best, axis=2)[..., 0]
         surplus = gap - np.maximum(needed, least_gap(size * simulator.items_each))
-        return expit(surplus.min(axis=1) / _HAIR)
+        return expit(surplus.min(axis=1) / _SMOOTHING)
 
     found = _power(leads, is_worse, wanted, rng)
     labels = [design.labels[model] for model in models]
@@ -167,7 +167,12 @@ def for_change(
     low, high = (_estimates(simulator, model, parameter, ratings)[0] for ratings in alike)
     samples = simulator.two_conditions(model, centres, people // 3, within, rng)
     first, second = (_estimates(simulator, model, parameter, ratings)[1] for ratings in samples)
-    contributions = np.sign(high - low)[0] * (high - low + len(first) * (second - first))
+    effect = high - low
+    direction = np.sign(effect[0])
+    own_errors = len(first) * (
+        second - first
+    )  # a person's influence on a mean is their error over the number of people
+    contributions = direction * (effect + own_errors)
 
     def excludes_zero(size: int, total: Array, se: Array) -> Array:
         return np.asarray((total > t_critical(size) * se).all(axis=1))

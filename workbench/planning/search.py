@@ -13,7 +13,6 @@ from workbench.fitting.design import FEWEST_QUESTIONS, Design
 from workbench.fitting.predictor import Predictor
 from workbench.planning.simulator import Simulator
 from workbench.reading.items import item_table
-from workbench.reading.study import Study
 from workbench.tasks.task import Bounds
 
 GRID_POINTS = 150
@@ -62,7 +61,9 @@ def checked_bounds(usual: Bounds, given: Mapping[str, Any] | None) -> Bounds:
         values = Parameter(f"Each bound of {name}", 0, 1000).checked(ends)
         if values.shape != (2,) or values[0] > values[1]:
             raise InputError(f"The bounds of {name} are the lowest and the highest, such as {usual[name]}.")
-        bounds[name] = values[0], values[1]
+        if name == "cases" and (values[0] < 4 or (values % 1).any()):
+            raise InputError(f"The bounds of cases are whole numbers from 4 on, such as {usual[name]}.")
+        bounds[name] = float(values[0]), float(values[1])
     return bounds
 
 
@@ -100,9 +101,8 @@ def _gap(ways: list[Imitation], asked: Array, may_bend: bool) -> float:
     return round(float(np.sqrt(min(way.squared_gaps(asked, may_bend)[0] for way in ways) / len(asked))), 7)
 
 
-def _best_questions(ways: list[Imitation], questions: Array, count: int, may_bend: bool) -> Array:
+def _best_questions(ways: list[Imitation], asked: Array, questions: Array, count: int, may_bend: bool) -> Array:
     """Drop items one at a time, always the one whose loss leaves the largest gap."""
-    asked = np.arange(len(questions))
     while len(asked) > count:
         left = np.min([way.squared_gaps(asked, may_bend)[1] for way in ways], axis=0)
         repeats = np.bincount(questions[asked])
@@ -112,31 +112,51 @@ def _best_questions(ways: list[Imitation], questions: Array, count: int, may_ben
     return asked
 
 
-def finalists(
-    simulator: Simulator, models: tuple[str, str], questions: int | None, bounds: Bounds
-) -> tuple[list[Study], list[tuple[str, str]]]:
-    """The most promising designs; and each (true model, rival) that they serve."""
+class Finalist(NamedTuple):
+    values: dict[str, float]
+    items: pd.DataFrame
+
+
+def _on_offer(simulator: Simulator, models: tuple[str, str], may_add: bool, bounds: Bounds) -> Design:
+    """The two models, ready for any taught values, and for every item that the search may choose."""
     study = simulator.design.study
-    task = study.task
-    present = simulator.design.items
-    taught = task.teachable_values(bounds)
-    keys = task.teachable_items(present, bounds, questions is not None)
-    count = questions or len(present)
+    keys = study.task.offered_items(simulator.design.items, bounds, may_add)
     if len(keys) > MOST_CANDIDATES:
         raise NoBetterDesign(
             f"There are {len(keys):,} questions to choose from; the search's limit is {MOST_CANDIDATES:,}."
         )
-    design = Design(study.changed(list(models), **task.teaching(None)), item_table(task, keys)[0])
-    if count > len(design.items) or len(design.predictors) < 2:
-        problem = f"Only {len(design.items)} questions are on offer, not {count}. Ask for fewer."
-        raise InputError(" ".join(design.notes) if len(design.predictors) < 2 else problem)
+    design = Design(study.changed(list(models), **study.task.teaching(None)), item_table(study.task, keys)[0])
+    if len(design.predictors) < 2:
+        raise InputError(" ".join(design.notes))
+    return design
 
+
+def finalists(
+    simulator: Simulator, models: tuple[str, str], questions: int | None, bounds: Bounds
+) -> tuple[list[Finalist], list[tuple[str, str]]]:
+    """The most promising designs that can be taught; and each (true model, rival) that they serve."""
+    task = simulator.design.study.task
+    design = _on_offer(simulator, models, questions is not None, bounds)
+    count = questions or min(len(simulator.design.items), len(design.items))
+    if count > len(design.items):
+        raise InputError(f"Only {len(design.items)} questions are on offer, not {count}. Ask for fewer.")
     may_bend = design.may_bend and count >= FEWEST_QUESTIONS
-    everything = np.arange(len(design.items))
+
+    every_set = task.teachable_values(bounds)
+    is_teachable = task.teachable(design.items, bounds, every_set)
+    usable = np.flatnonzero(is_teachable.sum(axis=1) >= count)
+    taught = [every_set[row] for row in usable]
+    on_offer = [np.flatnonzero(is_teachable[row]) for row in usable]
+    if not taught:
+        raise NoBetterDesign(
+            f"No values within these bounds can be taught for {count} questions in {bounds['cases'][1]:g} cases. Allow "
+            "more `cases` in `bounds`, or ask for fewer `questions`."
+        )
+
     served = {}
     for true_model, rival in (models, models[::-1]):
         imitations = _imitations(design, taught, true_model, simulator.typical(true_model), rival)
-        if any(_gap([each], everything, may_bend) > LEAST_GAP for each in imitations):
+        if any(_gap([each], asked, may_bend) > LEAST_GAP for each, asked in zip(imitations, on_offer, strict=True)):
             served[true_model, rival] = imitations
     if not served:
         first, second = (design.labels[model] for model in models)
@@ -145,20 +165,11 @@ def finalists(
             "or a habit of using the scale makes up the difference. Widen `bounds`, or try another graph or question."
         )
 
-    options = [(values, list(ways)) for values, *ways in zip(taught, *served.values(), strict=True)]
-    options.sort(key=lambda option: -_gap(option[1], everything, may_bend))
-    designs = []
-    for values, ways in options[:SHORTLIST]:
-        asked = _best_questions(ways, design.questions, count, may_bend)
-        designs.append((_gap(ways, asked, may_bend), values, design.items.iloc[asked]))
-    designs.sort(key=lambda each: -each[0])
-    return [_as_study(study, values, items) for _, values, items in designs[:FINALISTS]], list(served)
-
-
-def _as_study(study: Study, values: dict[str, float], items: pd.DataFrame) -> Study:
-    keys: dict[str, Any] = study.task.teaching(values) | {
-        "items": study.task.declared(items),
-        "files": [],
-        "reversed": [],
-    }
-    return study.changed(**keys, title=f"{study.title}, improved")
+    options = [(values, asked, ways) for values, asked, *ways in zip(taught, on_offer, *served.values(), strict=True)]
+    options.sort(key=lambda option: -_gap(option[2], option[1], may_bend))
+    ranked = []
+    for values, offered, ways in options[:SHORTLIST]:
+        asked = _best_questions(ways, offered, design.questions, count, may_bend)
+        ranked.append((_gap(ways, asked, may_bend), Finalist(values, design.items.iloc[asked])))
+    ranked.sort(key=lambda each: -each[0])
+    return [finalist for _, finalist in ranked[:FINALISTS]], list(served)

@@ -9,16 +9,14 @@ from analysis.models.interface import Array
 from workbench.fitting.design import Design
 from workbench.fitting.scores import mean_on_the_scale
 
-USUAL_VALUES = {"m": 0.75, "b": 0.2}
-"""For a free m and b, the middle of the range would be a network with hardly any links."""
 NOISE_SPREAD = 0.3
 """The SD, over people, of the log of their noise."""
 _NEWTON_STEPS = 8
 Rng = np.random.Generator
 
 
-def aims(predictions: Array, sd: Array) -> Array:
-    """Where to aim so that, with normal noise that the ends of the scale cut off, ratings average these predictions.
+def latent_means(predictions: Array, sd: Array) -> Array:
+    """The means of normal ratings that, once the ends of the scale censor them, average these predictions.
 
     Someone who aimed at a prediction of .995 would average .94, and so no longer follow the model.
     """
@@ -51,7 +49,7 @@ class Simulator:
         typical = {}
         for name, middle in zip(predictor.names, predictor.middle[0].tolist(), strict=True):
             kind = name.split("[")[0].split(".")[-1]  # as in fork.m[A -> B]
-            typical[name] = self.values.get(name, USUAL_VALUES.get(kind, middle))
+            typical[name] = self.values.get(name, self.design.study.task.usual_values.get(kind, middle))
         return typical
 
     def centre(self, model: str, **replaced: float) -> Array:
@@ -79,7 +77,7 @@ class Simulator:
         predictor = self.design.predictor(model)
         people = len(positions)
         sd = max(self.noise, 1e-9) * rng.lognormal(0, NOISE_SPREAD, (people, 1))
-        aim = aims(predictor(predictor.spread(positions)), sd)
+        aim = latent_means(predictor(predictor.values_at(positions)), sd)
         noise = sd * rng.standard_normal(aim.shape)
         has_lapsed = rng.random(aim.shape) < rng.uniform(0, 2 * self.lapses, (people, 1))
         signs = np.reshape([1, -1] if twins else [1], (-1, 1, 1))

@@ -1,5 +1,6 @@
 """Why a file has no header that fits the study."""
 
+import re
 from collections.abc import Sequence
 
 from analysis.errors import suggest
@@ -39,6 +40,24 @@ def _usual_columns(finder: LayoutFinder, present: set[str]) -> list[str]:
     return [headings.get(role, role) for role in (*roles, "mean" if "mean" in present else "rating")]
 
 
+def _elsewhere(name: str, rows: list[list[str]], header: int) -> str:
+    """Where a column's name stands, if it is not in the header; or ""."""
+    label = re.compile(rf"\W*{re.escape(fold(name))}\s*([:=]|$)")
+    field = re.compile(rf"""["']{re.escape(fold(name))}\\?["']\s*:""")
+    if any(field.search(cell.casefold()) for row in rows for cell in row):
+        return f"{name!r} is nested inside JSON, and is no column. Flatten the records, as pandas.json_normalize does."
+    labelled = [position for position, row in enumerate(rows) if any(label.match(fold(cell)) for cell in row)]
+    if header - 1 in labelled or header + 1 in labelled:
+        side = "above" if header - 1 in labelled else "under"
+        return f"its column names are spread over two rows, with {name!r} in the one {side} the rest. Put them in one."
+    if labelled and labelled[0] < header:
+        return (
+            f"{name!r} is in the rows above the header, and is no column of the table. Add it as one. If it is the id, "
+            "and each file is one person, just remove its line under [columns]: the file's name then serves."
+        )
+    return ""
+
+
 def complaint(finder: LayoutFinder, rows: list[list[str]]) -> str:
     """Why none of `rows` is a header, judged by the one that comes closest."""
     expected = {fold(name) for name in finder.headings.values()}
@@ -49,14 +68,13 @@ def complaint(finder: LayoutFinder, rows: list[list[str]]) -> str:
     present = set(map(fold, closest))
     if not present & expected and closest[0].startswith(('{"', "[{")):
         return "it holds JSON, but with other text before it. Delete that text."
-    if not present & expected and any(number(cell) is not None for cell in closest):
-        return f"it seems to have no header row, and needs one. {WAY_OUT}"  # its cells may be ids, and are not shown
     wanted = [*finder.declared.values(), *_usual_columns(finder, present)]
     missing = [name for name in dict.fromkeys(wanted) if fold(name) not in present] or wanted
-    position = filled.index(closest)
-    for other in filled[max(position - 1, 0) : position] + filled[position + 1 : position + 2]:
-        if fold(missing[0]) in map(fold, other):
-            return f"its column names are spread over two rows, with {missing[0]!r} apart. Put them in one. {WAY_OUT}"
+    for name in missing:
+        if place := _elsewhere(name, filled, filled.index(closest)):
+            return f"{place} {WAY_OUT}"
+    if not present & expected and any(number(cell) is not None for cell in closest):
+        return f"it seems to have no header row, and needs one. {WAY_OUT}"  # its cells may be ids, and are not shown
     start = f"no header row has the column(s) {', '.join(map(repr, missing))}. {columns_found(missing[0], closest)}"
     if RuleColumn(missing[0]) in finder.declared and (place := where_it_belongs(missing[0])):
         return f"{start} If it is no column, then {place}"

@@ -53,7 +53,7 @@ def _key(study: Study, declared: dict[str, Item], row: Row) -> tuple[Key, Item |
     return study.task.key(None, row | {"query": row["query"] or row["item"]}), None
 
 
-def _spells(task: Task, text: str, key: Key) -> bool:
+def spells(task: Task, text: str, key: Key) -> bool:
     """Whether `text` is a query that can be read as this key."""
     try:
         cells = dict(zip(task.item_columns, map(str, key), strict=True))
@@ -65,7 +65,7 @@ def _spells(task: Task, text: str, key: Key) -> bool:
 def _asked(study: Study, declared: dict[str, Item], row: Row) -> Asked:
     key, item = _key(study, declared, row)
     names = {fold(text) for text in (row["item"], row["query"], *key[1:]) if isinstance(text, str)}
-    names |= {fold(text) for text in study.reversed if _spells(study.task, text, key)}
+    names |= {fold(text) for text in study.reversed if spells(study.task, text, key)}
     is_listed = not names.isdisjoint(map(fold, study.reversed))
     return Asked(key, is_listed or bool(item and item.reversed), names)
 

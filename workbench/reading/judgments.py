@@ -13,6 +13,8 @@ from workbench.reading.cells import Receipt
 from workbench.reading.study import ABOUT_MODELS, SOURCES, Study
 
 MAX_ANSWER_GRID = 20_000_000
+SIMULATED_ID = "simulated-"
+"""How the planner's ids start, so that its people are known for what they are in any file."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,16 @@ class Judgments:
         """Whether these are the ratings of several people, so that people can be held out."""
         return self.has_participants and self.trials["participant"].nunique() > 1
 
+    @cached_property
+    def is_simulated(self) -> bool:
+        ids = self.trials["participant"].unique() if self.has_participants else ()
+        return self.study.source == "simulated" or any(name.startswith(SIMULATED_ID) for name in ids)
+
     @property
     def source(self) -> str:
         """What kind of data these are, for every figure and table to show."""
+        if self.is_simulated and self.study.source != "simulated":
+            return SOURCES["simulated"]  # and the study's credit is for other data
         kind = SOURCES[self.study.source or ("raw" if self.has_participants else "means")]
         return f"{kind} ({self.study.credit})" if self.study.credit else kind
 
@@ -97,6 +106,20 @@ class Judgments:
     def resolved(self) -> Array:
         """Whether each mean was measured on its own. Digitised values may have been read only as a group."""
         return self.means["resolved"].to_numpy() if "resolved" in self.means else np.ones(len(self.means), bool)
+
+    def furthest_apart(self) -> pd.DataFrame:
+        """Each condition's `mean` and `sem` for each item, with the item's `rank` by how far the conditions differ."""
+        columns = self.study.task.item_columns
+        # An item may recur in several experiments.
+        table = self.means.groupby(["condition", *columns], observed=True)[["mean", "sem", "n"]].mean().reset_index()
+        table["item"] = table.groupby(columns, observed=True).ngroup()
+        # A mean of far fewer answers than usual is no example of a difference.
+        is_thin = table["n"] < table["n"].median() / 2
+        if table["item"][~is_thin].duplicated().any():
+            table = table[~is_thin]
+        by_item = table.groupby("item")["mean"]
+        gaps = (by_item.max() - by_item.min()).round(9)
+        return table.assign(rank=table["item"].map(gaps.rank(ascending=False, method="first") - 1))
 
     def by_condition(self) -> dict[str, "Judgments"]:
         """Each condition's judgments, by its name. Without conditions, that name is empty."""

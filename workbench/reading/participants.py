@@ -17,6 +17,8 @@ from workbench.text import MISSING, comparable, fold, number, tidy, toml
 
 _COPY_MARK = re.compile(r"( ?\(\d{1,2}\)| - copy| copy( \d+)?)+$", re.IGNORECASE)
 _ROUNDED_BY_EXCEL = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
+_TEMPLATE = re.compile(r"\{\{|\$\{|%7B|^[{\[<%][a-z_% ]+[}\]>%]$|_NOT_AVAILABLE$", re.IGNORECASE)
+"""As Prolific, Qualtrics, Sona and MTurk leave an id that was never filled in."""
 _SUMMARIES = {"mean", "means", "average", "avg", "median", "total", "stdev", "std", "standard deviation", "variance"}
 _SUMMARIES_OR_NAMES = {"m", "sd", "se", "sem", "n", "sum", "min", "max", "count", "var"}
 
@@ -96,13 +98,47 @@ def _contained_files(cells: Cells, labels: list[str], study: Study) -> dict[str,
     return contained
 
 
-def drop_copies(cells: Cells, sources: dict[str, Source], study: Study) -> None:
-    """A file that another repeats was downloaded twice, unless the study says that it was not."""
+def _unfinished_saves(cells: Cells) -> dict[str, str]:
+    """Each file whose rows, times and all, are the first rows of another, and that one."""
+    by_file = cells.frame.drop_duplicates(["file", "row"]).groupby("file", observed=True)["checksum"]
+    rows = {str(label): tuple(checksums) for label, checksums in by_file}
+    lengths = set(map(len, rows.values()))
+    begins: dict[tuple[int, ...], str] = {}
+    for label in sorted(rows, key=lambda label: (-len(rows[label]), len(label))):
+        for length in lengths:
+            begins.setdefault(rows[label][:length], label)
+    return {label: begins[own] for label, own in rows.items() if begins[own] != label}
+
+
+def _backups(cells: Cells, labels: list[str], study: Study) -> dict[str, str]:
+    """Of two files such as ka.csv and ka_backup.csv, one whose answers are all in the other, and that other."""
+    stems = {PurePosixPath(label).stem: label for label in labels}
+    pairs = [
+        (label, stems[stem[: gap.start()]])
+        for stem, label in stems.items()
+        for gap in re.finditer(r"[\W_]", stem)
+        if stem[: gap.start()] in stems
+    ]
+    hashes = pd.util.hash_pandas_object(cells.frame.filter([*study.asking_columns, "rating"]), index=False)
+    by_file = hashes.groupby(cells.frame["file"].to_numpy())
+    backups = {}
+    for pair in pairs:
+        answers = {label: Counter(by_file.get_group(label)) for label in pair}
+        shorter, longer = sorted(pair, key=lambda label: answers[label].total())
+        if answers[shorter] <= answers[longer]:
+            backups[shorter] = longer
+    return backups
+
+
+def drop_copies(cells: Cells, sources: dict[str, Source], study: Study, ids_are_files: bool) -> None:
+    """A file that another repeats was saved or downloaded twice, unless the study says that it was not."""
     labels = sorted(cells.frame["file"].unique(), key=len)
     if len(labels) == 1 or study.repeated_ids == "different people":
         return
     copies = _identical_files(labels, sources)
     contained = _contained_files(cells, labels, study) if study.one_person_per_row else {}
+    if ids_are_files:
+        contained = _backups(cells, labels, study) | _unfinished_saves(cells)
     for label, original in (contained | copies).items():
         if study.repeated_ids is None:
             relation = "is an exact copy of" if label in copies else "holds only rows that are also in"
@@ -160,6 +196,11 @@ def identify_participants(cells: Cells, study: Study, from_file_names: bool) -> 
             raise InputError(
                 f"the participant is {problem}. Name another column of ids or, if each file is one person, name none "
                 f'under [columns] and add ignore_columns = ["participant"]. {WAY_OUT}'
+            )
+        if _TEMPLATE.search(written):
+            raise InputError(
+                f"the id {written!r} is a placeholder that was never filled in, as in a preview or a test run. Add "
+                f"exclude = {toml([written])} to leave those rows out. If they are real people, give each an id."
             )
         if not from_file_names and _ROUNDED_BY_EXCEL.fullmatch(written):
             raise InputError(

@@ -15,7 +15,7 @@ from workbench.reading.cells import Receipt
 from workbench.reading.columns import Column
 from workbench.reading.complaints import EMPTY, complaint
 from workbench.reading.layout import QUOTES, Kind, LayoutFinder
-from workbench.reading.sources import SUBFOLDERS, Sheet, Source, StrayQuote, sheets_of
+from workbench.reading.sources import JOINED, SUBFOLDERS, Sheet, Source, StrayQuote, sheets_of
 from workbench.reading.workbooks import Rows
 from workbench.text import fold, number, tidy
 
@@ -87,6 +87,8 @@ class _Columns:
         self.finder, self.receipt = finder, receipt
         self.cells: dict[Column, list[str]] = defaultdict(list)
         self.rows: list[int] = []
+        self.checksums: list[int] = []
+        """Of each whole row that has no id. With its times, it tells a second save from a second person."""
         self.parts: list[tuple[str, bool, int]] = []
         """Each part's file, whether it has Qualtrics' row of labels, and its number of rows."""
         self.kinds: dict[Kind, str] = {}
@@ -112,10 +114,12 @@ class _Columns:
             if not any(row):
                 continue
             if (seen := seen + 1) <= 2 and _is_extra_header(header, row, seen, positions.values()):
-                del self.rows[before:], batch[:]
+                del self.rows[before:], self.checksums[before:], batch[:]
                 self.receipt.count("Qualtrics' label rows skipped", 1)
                 labelled = True
                 continue
+            if len(row) > len(header) and names.isdisjoint(row[: len(header) - 1]) and names & set(row[len(header) :]):
+                raise InputError(f"row {row_number} {JOINED}")
             if not names.isdisjoint(row) and self._is_header(row, header, names):
                 following = row
                 break
@@ -126,6 +130,7 @@ class _Columns:
                 )
             if layout:
                 self.rows.append(row_number)
+                self.checksums.append(0 if "participant" in positions else hash(tuple(filter(None, row))))
                 batch.append(row if len(row) >= width else row + [""] * (width - len(row)))
                 if len(batch) == _ROWS_AT_ONCE:
                     self._store(positions, batch)
@@ -159,6 +164,7 @@ class _Columns:
             file=pd.Categorical(pd.Series(labels, dtype=object)).repeat(sizes),
             part=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
             row=np.array(self.rows, np.int32),
+            checksum=np.array(self.checksums, np.int64),
             labelled=np.repeat(labelled, sizes),
         )[(cells != "").any(axis=1)]
 
@@ -171,7 +177,7 @@ def as_categories(cells: Sequence[str]) -> pd.Categorical:
 
 
 def load_cells(sources: dict[str, Source], finder: LayoutFinder, receipt: Receipt) -> tuple[pd.DataFrame, Kind]:
-    """The columns that the study reads, as text, beside each row's `file`, `part`, `row` and `labelled` flag."""
+    """The columns that the study reads, as text, beside each row's `file`, `part`, `row`, `checksum` and `labelled`."""
     columns, complaints = _Columns(finder, receipt), {}
     for label, source in progress("Reading", sources.items()):
         try:

@@ -25,6 +25,10 @@ Source: TypeAlias = Path | pd.DataFrame
 Files: TypeAlias = str | PathLike[str] | pd.DataFrame | Sequence[str | PathLike[str] | pd.DataFrame]
 SUBFOLDERS = "Subfolders not searched"
 GUESSED = "Files that are not UTF-8, read as Windows-1252"
+JOINED = (
+    "runs on into a header, as when files without a last line end are joined. Break the line there, or give the "
+    "files one by one."
+)
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", *WORKBOOKS)
 _OTHER_FORMATS = {
     "a zip archive. Unpack it, and give the files inside": (".zip",),
@@ -123,12 +127,16 @@ def _frame_rows(frame: pd.DataFrame) -> Rows:
 
 
 def _delimited_rows(text: str, separator: str) -> Rows:
-    lines, number = io.StringIO(text, newline=""), 0
+    # Strict, since an unclosed quote would otherwise swallow the rows after it.
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+    number = 0
     try:
-        # Strict, since an unclosed quote would otherwise swallow the rows after it.
-        for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1):  # noqa: B007
+        for number, row in enumerate(reader, 1):  # noqa: B007
             yield row
     except csv.Error as error:
+        lines = text.splitlines()
+        if number and lines[0].strip(separator) and lines[reader.line_num - 1].endswith(lines[0]):
+            raise InputError(f"row {number + 1} {JOINED}") from None
         raise StrayQuote(
             f"row {number + 1} has a stray or unclosed quote ({error}), or its cells are separated by spaces, as by "
             f"R's write.table(). Mend the quote, or save the file with commas. {WAY_OUT}"

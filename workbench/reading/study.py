@@ -214,7 +214,14 @@ class Study(TableKeys):
         for name in self.models or ():
             check_name("model", name, self.offered_models, _OWN_MODELS)
         known = [parameter.name for model in self.offered_models.values() for parameter in model.parameters]
+        other_kind = TABLE_MODELS if self.networks else NETWORK_MODELS
         for name in self.parameters:
+            if name not in known and any(p.name == name for model in other_kind.values() for p in model.parameters):
+                kind = "2x2 tables" if self.networks else "networks"
+                raise InputError(
+                    f"{name} is for the other kind of study, of {kind}. This kind's parameters are "
+                    f"{', '.join(dict.fromkeys(known))}."
+                )
             check_name("parameter", name, known, _OWN_MODELS)
         for parameter in (p for model in self.chosen_models for p in model.parameters if p.name in self.parameters):
             setting(self.parameters[parameter.name], parameter)
@@ -279,7 +286,12 @@ def study_from(keys: dict[str, Any], origin: str = "Study", models: Models = (),
     try:
         return Study.model_validate(keys, context=(own, added))
     except ValidationError as error:
-        raise InputError(f"{origin}: {_explained(error.errors()[0])}") from None
+        problem = _explained(error.errors()[0])
+    if chosen and problem.startswith("unknown model"):
+        origin = "In the `models` that you gave"
+    if "networks" not in keys and any(isinstance(part, dict) and "graph" in part for part in (keys, *keys.values())):
+        problem = "graph, c, m and b belong under [networks.NAME]. Add a line such as [networks.fork] above them."
+    raise InputError(f"{origin}: {problem}")
 
 
 def load_study(path: str | PathLike[str] | Study, models: Models = ()) -> Study:

@@ -13,6 +13,8 @@ _VALUE = r"[=\[,]\s*"
 _ADVICE = {
     "[“”„‘’]": 'Use straight quotes, ", and not curly ones.',
     r"[^\S \t]|\u200b": "It holds a no-break or invisible space. Type its spaces again.",
+    r"^\s*scale\s*=\s*[^\s\[]": "Give the lowest and highest rating in square brackets, as in scale = [0, 100].",
+    r"^\s*\[[\w.]+ +\w": 'A name with a space needs quotes, as in [networks."common cause"], or an underscore.',
     _VALUE + r"-?\.\d": "A number needs a digit before its point, as in 0.5.",
     _VALUE + r"(True|False|TRUE|FALSE)\b": "Write true and false in small letters.",
     _VALUE + r"\d+\s*/\s*\d": 'A fraction needs quotes, as in "2/3".',

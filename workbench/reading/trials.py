@@ -14,7 +14,7 @@ from workbench.reading.cells import Cells, Receipt
 from workbench.reading.exclusions import drop_unwanted_rows
 from workbench.reading.items import identify_items
 from workbench.reading.json_cells import unpack_json
-from workbench.reading.judgments import Judgments
+from workbench.reading.judgments import SIMULATED_ID, Judgments
 from workbench.reading.layout import READING_COLUMNS, LayoutFinder
 from workbench.reading.sheets import load_cells
 from workbench.reading.sources import GUESSED, Files, list_sources
@@ -22,6 +22,8 @@ from workbench.reading.study import Study, load_study
 from workbench.text import MISSING, comparable, fold, toml
 
 MAX_CONDITIONS = 50
+_AS_PLANNED: dict[str, Any] = {"columns": {}, "keep": {}, "require": {}, "reversed": [], "exclude": [], "missing": []}
+_AS_PLANNED |= {"one_person_per_row": False, "distinct_readings": False}
 
 
 def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models: Models = ()) -> Judgments:
@@ -50,6 +52,8 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
     given = (list(files) if isinstance(files, list | tuple | Iterator) else [files]) or study.files
     if not given:
         raise InputError('No data file is named. Give one after the study file, or add files = ["NAME"] to it.')
+    if all(_is_from_a_plan(each, study) for each in given):
+        study = study.changed(**_AS_PLANNED)
     receipt = Receipt()
     try:
         return _read(study, given, receipt)
@@ -60,6 +64,16 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
             f"{error} A file is not UTF-8, so we guessed Windows-1252. If its letters look wrong here, name its "
             'encoding in the study file, such as encoding = "mac_roman" or "shift_jis".'
         ) from None
+
+
+def _is_from_a_plan(source: Any, study: Study) -> bool:
+    """Whether this is a table as `Plan.simulate` gave it, to which the layout of the study's export does not apply."""
+    is_laid_out = isinstance(source, pd.DataFrame) and list(source) == [
+        "participant",
+        *study.task.item_columns,
+        "rating",
+    ]
+    return is_laid_out and source["participant"].astype(str).str.startswith(SIMULATED_ID).all()
 
 
 def _read(study: Study, given: list[Any], receipt: Receipt) -> Judgments:
@@ -90,7 +104,7 @@ def _read(study: Study, given: list[Any], receipt: Receipt) -> Judgments:
         _keep_distinct_readings(cells)
     if cells.frame.empty:
         raise InputError(f"No answers are left to fit. Check [columns] and [keep].\n{receipt}")
-    participants.drop_copies(cells, sources, study)
+    participants.drop_copies(cells, sources, study, are_raw and ids_are_files)
     if are_raw and has_ids:
         participants.check_summary_names(cells)
 

@@ -32,7 +32,7 @@ from workbench.report.tables import gap_unit
 CAPTIONS = {
     "gaps": "How far each model is behind the best one. A model is behind if its interval is clear of 0 and the gap "
     "is large enough to matter. Away from 0, the axis is logarithmic.",
-    "conditions": "Each condition's item means (± SEM).",
+    "conditions": "Each condition's item means (± SEM), with the items that differ most at the top.",
     "models_against_means": "Item means (± SEM) against the least-squares fits. Dashed: identity.",
     "item_means": "Item means (± SEM), and the least-squares predictions.",
     "effect_sizes": "Effects in the data, and in each least-squares fit.",
@@ -40,6 +40,8 @@ CAPTIONS = {
 }
 GAP_KEY = "Filled: as rated. Hollow: in the second reading."
 MAX_PANELS, BARS_PER_PANEL = 8, 30
+MOST_ITEMS, GAP_PANELS = 12, 3
+"""In one figure of conditions, so that it fits on a page."""
 PHONE_WIDTH = 3.6
 """In inches. At this width, a figure's text is about 10 pixels high on a phone."""
 _BAR = ["panel", "group", "label"]
@@ -54,7 +56,7 @@ def _first(shown: int, total: int, what: str) -> str:
 
 
 def _mean_label(results: Results) -> str:
-    return "Simulated mean" if results.data.study.source == "simulated" else "Observed mean"
+    return "Simulated mean" if results.data.is_simulated else "Observed mean"
 
 
 def _heading(results: Results) -> str:
@@ -83,9 +85,9 @@ def gap_panel(ax: Any, comparison: pd.DataFrame, labels: Labels) -> None:
 
 
 @styled
-def gaps(results: Results) -> Plot:
-    """The verdict, with a panel for each condition."""
-    parts = list(results.parts.items())[:MAX_PANELS]
+def gaps(results: Results, first: int = 0) -> Plot:
+    """The verdict, with a panel for each of a few conditions from the `first` on."""
+    parts = list(results.parts.items())[first : first + GAP_PANELS]
     figure, axes = panels(len(parts), 1, 0.5 + 0.27 * len(results.labels), PHONE_WIDTH)
     for ax, (name, part) in zip(axes, parts, strict=True):
         # Or one hopeless model would squash the gaps of all the others.
@@ -96,7 +98,9 @@ def gaps(results: Results) -> Plot:
         ax.set_yticklabels([fill(shorten(label, 40), 17) for label in labels.values()], linespacing=0.9)
         count = f" (n = {len(part.data.ratings):,})" if part.data.has_participants else ""
         ax.set(title=shorten(name, 24) + count if name else "", xlabel=f"Behind the best, in\n{gap_unit(part)}")
-    return _plot(figure, results, f"{GAP_KEY} {_first(len(parts), len(results.parts), 'conditions')}")
+    total = len(results.parts)
+    which = f" Conditions {first + 1} to {first + len(parts)} of {total}." if len(parts) < total else ""
+    return _plot(figure, results, GAP_KEY + which)
 
 
 def _pooled(results: Results, layout: pd.DataFrame) -> pd.DataFrame:
@@ -148,24 +152,29 @@ def item_means(results: Results) -> Plot:
 
 @styled
 def conditions(results: Results) -> Plot:
-    """Each condition's means, in the same layout."""
-    count = len(results.conditions)
+    """Each condition's means, for the items on which they lie furthest apart."""
+    task, count = results.data.study.task, len(results.conditions)
     styles = [group_style(order) for order in range(count)]
     if count > 6:
         styles = [{"color": colour, "marker": "o"} for colour in colormaps["viridis"](np.linspace(0, 0.9, count))]
-    layout = results.data.study.task.layout(results.data.items)
-    figure, placed, remark = _bar_axes(layout, results)
-    by_item = layout.set_axis(np.unique(results.data.trials["item"])[layout.index])
-    marks = {"linestyle": "none", "markersize": 3.5, "clip_on": False}
-    for (name, part), style, shift in zip(results.conditions.items(), styles, np.linspace(-1, 1, count), strict=True):
-        pooled = _pooled(part, by_item.loc[np.unique(part.data.trials["item"])].reset_index(drop=True))
-        for ax, rows in placed:
-            x, mean, sem = rows.join(pooled, on=_BAR)[["x", "mean", "sem"]].to_numpy(float).T
-            x = x + shift * min(0.06 * count, 0.35)
-            ax.vlines(x, mean - sem, mean + sem, color=style["color"], linewidth=0.7)
-            ax.plot(x, mean, label=" " + shorten(name, 40), in_layout=False, **marks, **style)
-    add_legend(figure, figure.axes)
-    return _plot(figure, results, remark)
+    means = results.data.furthest_apart()
+    shown = means[means["rank"] < MOST_ITEMS]
+    items = shown.drop_duplicates("rank").sort_values("rank")
+    figure, (ax,) = panels(1, 1, 0.6 + 0.05 * count + 0.32 * len(items), PHONE_WIDTH)
+    for name, style, shift in zip(results.conditions, styles, np.linspace(-1, 1, count), strict=True):
+        y, mean, sem = shown[shown["condition"] == name][["rank", "mean", "sem"]].to_numpy(float).T
+        y = y + shift * min(0.06 * count, 0.35)
+        ax.hlines(y, mean - sem, mean + sem, color=style["color"], linewidth=0.7)
+        ax.plot(mean, y, label=" " + shorten(name, 40), linestyle="none", markersize=3.2, clip_on=False, **style)
+    labels = task.labels(items)
+    if means[task.group_column].nunique() > 1:
+        labels = items[task.group_column] + ": " + labels
+    ax.set_yticks(items["rank"], [fill(label, 22) for label in _short(labels)], linespacing=0.9)
+    ax.hlines(items["rank"] + 0.5, 0, 1, color=PEOPLE, linewidth=0.4)
+    ax.set(xlim=(0, 1), ylim=(len(items) - 0.5, -0.5), xlabel="Mean rating, 0-1", ylabel=task.label_key)
+    add_legend(figure, [ax])
+    total = means["rank"].nunique()
+    return _plot(figure, results, f"The {len(items)} of {total} items that differ most." if len(items) < total else "")
 
 
 @styled

@@ -52,7 +52,8 @@ def _people(parts: list[Results]) -> str:
             "spreads maximised the marginal likelihood under weak priors, with importance sampling for the integrals. "
             "Intervals for their means used the delta method, with the larger of the model-based and sandwich "
             "variances. Each parameter was also fitted to the item means by least squares, with the second reading's "
-            "use of the scale free and a sandwich variance. Its range spans both 95% intervals."
+            "use of the scale free and a sandwich variance. Its range spans both 95% intervals, and the second "
+            "again less its bias, which was measured by refitting the item means that the first fit expected."
         )
     return f"{text} A model's score was each participant's log likelihood under the fit to the others, to first order."
 

@@ -128,6 +128,8 @@ def _figures(results: Results, decimals: int, pdf: bool) -> dict[str, Shown]:
         name = draw.__name__
         if plot := draw(results):
             shown[name] = drawn(name, plot, figures.CAPTIONS[name], decimals, pdf)
+    if len(results.conditions) > figures.GAP_PANELS:
+        shown["gaps_2"] = drawn("gaps_2", figures.gaps(results, figures.GAP_PANELS), "More conditions.", decimals, pdf)
     return shown
 
 

@@ -1,269 +1,179 @@
-"""The outcome of a fit, in at most four plain sentences. People quote these and nothing else."""
+"""The outcome of a fit, one fact to a line. Each line is read off one table, and names the model that it means."""
 
 import numpy as np
 import pandas as pd
 
 from analysis.rivals.baselines import CONSTANT_NAME
-from workbench.fitting.checks import misses
-from workbench.fitting.contrasts import AS_RATED_ONLY, DIFFERS, NO_EVIDENCE
+from workbench.fitting.checks import FEWEST_PEOPLE, misses
+from workbench.fitting.contrasts import AS_RATED_ONLY, DIFFERS
 from workbench.fitting.results import Results
-from workbench.fitting.verdict import BEST, NEEDS_PULL, NO_VERDICT, TIED, WORSE
-from workbench.report.words import listed, parameter_words
+from workbench.fitting.verdict import BEST, NO_VERDICT, TIED
+from workbench.report.words import interval, listed, parameter_words
 
-_MOST_LISTED = 5
 MOST_OF_SPAN = 0.7
 """A range that takes in more of a parameter's span than this does not pin it down."""
-_SECOND_READING = "once we allow for how people use the scale"
+_MOST_MISSES = 3
+_SECOND_READING = "Allowing for use of the scale"
 
 
-def _models_with(results: Results, *verdicts: str) -> list[str]:
-    return results.comparison["model"][results.comparison["verdict"].isin(verdicts)].tolist()
+def _who(results: Results) -> str:
+    return "Simulated people" if results.data.is_simulated else "People"
 
 
-def _labels(results: Results, models: list[str], last_word: str = "and") -> str:
-    return listed([results.labels[model] for model in models], last_word)
-
-
-def _start(results: Results, sentence: str) -> str:
-    """A sentence about the verdict, with what it rests on."""
-    if results.data.study.task.has_taught_values:
-        return f"With the taught values, {sentence}"
-    return sentence[0].upper() + sentence[1:]
-
-
-def _decimals(span: float) -> int:
-    """How finely to give ratings on a scale of this length."""
-    return 0 if span > 20 else 1 if span > 2 else 2
-
-
-def _constant_keeps_up(results: Results) -> bool:
-    return len(results.labels) > 1 and CONSTANT_NAME in _models_with(results, BEST, TIED)
-
-
-def _overtaker(results: Results) -> str:
-    """The model that leads the second reading, if the best as rated is behind there; or ""."""
-    table = results.comparison
-    return table["model"][table["behind_pulled"].idxmin()] if table["is_behind_pulled"].iloc[0] else ""
-
-
-def _leader(results: Results) -> str:
-    best = results.comparison.iloc[0]
-    label = results.labels[best["model"]]
-    if len(results.labels) == 1:
-        return f"Only the {label} model was fitted, so there is nothing to compare."
-    if best["verdict"] == NO_VERDICT:
-        return f"There is no verdict: {best['questions']} distinct question(s) are too few to compare models."
-    what = "the ratings" if results.data.has_participants else "the means"
-    if results.judges_people:
-        what = "people's ratings"
-    tied = [model for model in _models_with(results, TIED) if model != best["collapsed_into"]]
-    buts = []
-    if _constant_keeps_up(results):
-        clearly = "" if best["model"] == CONSTANT_NAME else "clearly "
-        sentence = f"no model predicts {what} {clearly}better than one constant rating"
-    else:
-        sentence = f"the {label} model predicts {what} best overall"
-        if best["collapsed_into"]:
-            buts.append(f"it has collapsed into the simpler {results.labels[best['collapsed_into']]} model")
-        if tied:
-            buts.append(f"the data cannot tell it from {_labels(results, tied, 'or')}")
-    if overtaker := _overtaker(results):
-        buts.append(f"{label} loses to {results.labels[overtaker]} {_SECOND_READING}")
-    return _start(results, f"{sentence}, but {listed(buts)}." if buts else f"{sentence}.")
-
-
-def _losers(results: Results) -> str:
-    worse = _models_with(results, WORSE)
-    needy = _models_with(results, NEEDS_PULL)
-    clauses = [f"{_labels(results, worse)} {'is' if len(worse) == 1 else 'are'} worse"] if worse else []
-    if needy:
-        keep = "keeps" if len(needy) == 1 else "keep"
-        clauses.append(f"{_labels(results, needy)} {keep} up only {_SECOND_READING} (“needs pull”)")
-    return "; ".join(clauses) + "." if clauses else ""
-
-
-def _estimate_in_words(results: Results, row: pd.Series) -> str:
-    start = f"Under {results.labels[row['model']]}, {parameter_words(row['parameter'])}"
-    if row["moot_because"]:
-        return f"{start} means nothing here, because {row['moot_because']}."
-    declared = results.parameters.set_index(["model", "parameter"]).loc[row["model"], row["parameter"]]
-    span = declared["high"] - declared["low"]
-    decimals = max(0, 2 - int(np.floor(np.log10(span))))
-    value, low, high = (f"{row[name]:.{decimals}f}" for name in ("mean", "range_low", "range_high"))
-    start += f" {'averages' if results.judges_people else 'is'} {value} as rated"
-    if row["range_high"] - row["range_low"] > MOST_OF_SPAN * span:
-        return f"{start}, but the data do not pin it down (range {low} to {high})."
-    if pd.isna(row["low_pulled"]):  # the range would be no more than the estimates themselves
-        return f"{start}."
-    return f"{start}, with a range of {low} to {high} {_SECOND_READING}."
-
-
-def _estimate(results: Results) -> str:
-    """The first parameter of the best model or, if that has none, of the nearest tied model that has one."""
-    if _constant_keeps_up(results) or results.estimates.empty:
-        return ""
-    own = results.own(results.estimates).rename(columns={"estimate": "mean"})
-    own = own[own["mean"].notna() | (own["moot_because"] != "")]
-    for model in _models_with(results, BEST, TIED):
-        if model in set(own["model"]):
-            return _estimate_in_words(results, own[own["model"] == model].iloc[0])
-    return ""
-
-
-def _miss(results: Results) -> str:
-    """By how much the best model misses the means, if it does. With conditions, where it misses them most."""
-    fits = pd.DataFrame({name: part.absolute_fit.iloc[0] for name, part in results.parts.items()}).T.infer_objects()
-    missed = fits[misses(fits)]
-    if missed.empty:
-        return ""
-    name = missed["rmse"].idxmax()
-    part = results.parts[name]
+def _on_the_scale(results: Results, share: float, start: float = 0) -> str:
+    """A share of the rating scale, in its points."""
     low, high = results.data.study.scale
-    errors = (high - low) * (part.expected["mean"] - part.expected[missed["model"][name]]).abs()[part.data.resolved]
-    worst = errors.round(6).idxmax()
-    decimals = _decimals(high - low)
-    where = f" in {len(missed)} of {len(fits)} conditions: in condition {name}," if len(fits) > 1 else ""
-    subject = "Even the best model" if len(results.labels) > 1 else "The model"
-    return (
-        f"{subject} misses the mean ratings{where} by {(high - low) * missed['rmse'][name]:.{decimals}f} points "
-        f"(RMSE), and most (by {errors[worst]:.{decimals}f}) on "
-        f"{results.data.study.task.in_words(part.data.items, worst)}."
-    )
+    span = high - low
+    return f"{start + span * share:.{0 if span > 20 else 1 if span > 2 else 2}f}"
 
 
-def _missed_effect(results: Results) -> str:
-    if results.effects.empty or "missed" not in set(results.effects["outcome"]):
-        return ""
-    row = results.effects[results.effects["outcome"] == "missed"].iloc[0]
-    name = row["effect"] if row["effect"].startswith("Markov") else row["effect"].lower()
-    where = f" in {row['structure']}" if results.effects["structure"].nunique() > 1 else ""
-    size = "too little" if row["predicted"] < row["observed"] else "too much"
-    return f"The {results.labels[row['model']]} model predicts {size} {name.replace(', given', ' given')}{where}."
+def _effects(results: Results) -> list[str]:
+    if results.effects.empty:
+        return []
+    lines = []
+    for structure, rows in results.effects.query("low > 0 or high < 0").groupby("structure", sort=False):
+        where = f", in {structure}" if len(results.data.study.networks) > 1 else ""
+        sizes = [
+            f"{row.effect.replace(',', '')} {interval(row.observed, row.low, row.high, 2)}" for row in rows.itertuples()
+        ]
+        lines.append(f"{_who(results)}{where}: {'; '.join(sizes)}.")
+    return lines
 
 
-def _caveat(results: Results) -> str:
-    miss = _miss(results)
-    if not results.data.has_participants:
-        limit = "cannot show which model individuals follow."
-        return f"{miss[:-1]}; and means {limit}" if miss else f"Means {limit}"
-    if results.conditions:
-        return miss
-    if not results.judges_people:
-        return "These are one participant's ratings, so models are judged on held-out questions."
-    return miss or _missed_effect(results)
-
-
-def _some(names: list[str], total: int) -> str:
-    """These conditions, by name if they are few."""
-    if len(names) == total:
-        return "every condition"
-    if len(names) > 3:
-        return f"{len(names)} of {total} conditions"
-    return f"{'condition' if len(names) == 1 else 'conditions'} {listed(names)}"
-
-
-def _how_many(found: pd.Series) -> str:
-    return f" ({found.sum()} of {len(found)} pairs)" if len(found) > 1 else ""
-
-
-def _ratings_differ(results: Results) -> str:
-    """Whether they do, and the means of the item on which the conditions lie furthest apart."""
+def _ratings_differ(results: Results) -> list[str]:
     pairs = results.rating_contrasts
-    task = results.data.study.task
-    table = results.data.rated_means.groupby(["condition", *task.item_columns], observed=True)
-    table = table[["mean", "n"]].mean().reset_index()  # an item may recur in several experiments
-    item = table.groupby(task.item_columns, observed=True).ngroup()
-    if item.is_unique:
-        return "The conditions share no question, so their ratings are not compared."
-    if len(pairs) and not pairs["verdict"].eq(DIFFERS).any():
-        count = len(results.conditions)
-        tested = "conditions" if len(pairs) == count * (count - 1) / 2 else "those conditions that could be tested"
-        return f"There is no clear difference in ratings between {tested}."
-    # A mean of one or two answers is no example of a difference.
-    is_solid = ~(table["n"] < table["n"].median() / 2)
-    by_item = table["mean"].where(is_solid | (not item[is_solid].duplicated().any())).groupby(item)
-    rows = table[item == (by_item.max() - by_item.min()).round(9).idxmax()].sort_values("mean")
-    low, high = results.data.study.scale
-    decimals = _decimals(high - low)
-    means = [f"{row.mean:.{decimals}f} in {row.condition}" for row in rows.itertuples()]
-    values = listed(means) if len(means) <= _MOST_LISTED else f"from {means[0]} to {means[-1]}"
-    words = task.in_words(rows, 0)
     if pairs.empty:
-        return f"The conditions lie furthest apart for {words} ({values}), but a test needs several people in each."
-    return f"The ratings differ between conditions{_how_many(pairs['verdict'] == DIFFERS)}, most for {words}: {values}."
+        return [f"{_who(results)}: comparing the conditions would take a shared question, and several people in each."]
+    differing = pairs["verdict"].eq(DIFFERS).sum()
+    if not differing:
+        return [f"{_who(results)}: no clear difference in ratings, in {len(pairs)} pair(s) of conditions."]
+    means = results.data.furthest_apart()
+    ends = means[means["rank"] == 0].sort_values("mean").iloc[[0, -1]]
+    start = results.data.study.scale[0]
+    lowest, highest = (f"{_on_the_scale(results, row.mean, start)} in {row.condition}" for row in ends.itertuples())
+    return [
+        f"{_who(results)}: the ratings differ in {differing} of {len(pairs)} pair(s) of conditions, most for "
+        f"{results.data.study.task.in_words(ends, 0)}: from {lowest} to {highest}."
+    ]
 
 
-def _how_to_free(results: Results) -> str:
-    fixed = results.own(results.parameters).query("setting != 'free'")
-    if fixed.empty or len(results.own(results.estimates)) or not any(p.judges_people for p in results.parts.values()):
-        return ""
-    line = f'{fixed["parameter"].iloc[0]} = "free"'
-    return f"No model has a free parameter to compare: for one, add {line} under [parameters] in the study file."
+def _three_lists(names: pd.Series, gap: pd.Series, is_behind: pd.Series) -> str:
+    order = gap.round(6).sort_values(kind="stable").index
+    best, *tied = names[order][~is_behind[order]]
+    groups = {"Tied with it": tied, "Behind": names[order][is_behind[order]].tolist()}
+    return " ".join([f"{best} is best.", *(f"{title}: {listed(group)}." for title, group in groups.items() if group)])
 
 
-def _parameter_differs(results: Results) -> str:
-    own = results.own(results.contrasts)
-    if own.empty:
-        return ""
-    model, name = own[["model", "parameter"]].iloc[0]
-    verdicts = own["verdict"][(own["model"] == model) & (own["parameter"] == name)]
-    tested = verdicts[verdicts != NO_VERDICT]
-    if tested.eq(DIFFERS).any():
-        outcome = f"differs between conditions{_how_many(tested == DIFFERS)}"
-    elif tested.eq(AS_RATED_ONLY).any():
-        found = _how_many(tested == AS_RATED_ONLY)
-        outcome = f"differs as rated{found}, but a difference in how people use the scale could explain that"
-    elif tested.eq(NO_EVIDENCE).any():
-        outcome = "shows no clear difference between conditions"
-    else:
-        outcome = "cannot be compared"
-    estimates = results.population.set_index(["model", "parameter"]).loc[[(model, name)]]
-    moot = estimates[estimates["moot_because"] != ""]
-    if len(moot):
-        where = _some(moot["condition"].tolist(), len(results.conditions))
-        outcome += f"; it means nothing in {where}, where {moot['moot_because'].iloc[0]}"
-    return f"Under {results.labels[model]}, {parameter_words(name)} {outcome}."
-
-
-def _best_everywhere(results: Results) -> str:
+def _models(results: Results) -> list[str]:
     table = results.comparison
-    if table["verdict"].eq(NO_VERDICT).any() or len(results.labels) == 1:
-        return ""
-    total = len(results.conditions)
-    keeps_up = table[table["verdict"].isin([BEST, TIED])]
-    counts = keeps_up.groupby("model", sort=False).size()
-    models = counts.index[counts == total].tolist()
-    flat = [name for name, part in results.conditions.items() if _constant_keeps_up(part)]
-    buts = []
-    if len(flat) == total:
-        sentence = "no model clearly beats one constant rating in any condition"
-    elif models:
-        subject = f"the {_labels(results, models)} {'model is' if len(models) == 1 else 'models are'}"
-        sentence = f"{subject} best or tied in every condition"
-        collapsed = keeps_up[(keeps_up["model"] == models[0]) & (keeps_up["collapsed_into"] != "")]
-        if where := [name for name in collapsed["condition"] if name not in flat]:
-            who = "it" if len(models) == 1 else results.labels[models[0]]
-            buts.append(f"{who} has collapsed into a simpler model in {_some(where, total)}")
-    else:
-        sentence = "no one model is best or tied in every condition"
-    if 0 < len(flat) < total:
-        buts.append(f"nothing clearly beats a constant rating in {_some(flat, total)}")
-    if overtaken := [name for name, part in results.conditions.items() if _overtaker(part)]:
-        buts.append(f"in {_some(overtaken, total)} the best as rated loses {_SECOND_READING}")
-    return _start(results, "; ".join([sentence, *buts]) + ".")
+    judged = table[table["verdict"] != NO_VERDICT]
+    if len(results.labels) == 1:
+        return [f"Models: only {listed(results.labels.values())} was fitted, so there is nothing to compare."]
+    if judged.empty:
+        return [f"Models: there is no verdict, since {table['questions'].max():.0f} distinct question(s) are too few."]
+    as_rated = "As rated, with the taught values" if results.data.study.task.has_taught_values else "As rated"
+    readings = {
+        as_rated: (judged["behind"], ~judged["verdict"].isin([BEST, TIED])),
+        _SECOND_READING: (judged["behind_pulled"], judged["is_behind_pulled"]),
+    }
+    if not results.conditions:
+        labels = table["model"].map(results.labels)
+        twins = table["collapsed_into"].map(results.labels)  # which is about the fits as rated
+        marked = labels.where(twins.isna(), labels + " (collapsed into " + twins.astype(str) + ")")
+        return [
+            f"{as_rated}: {_three_lists(marked, *readings[as_rated])}",
+            f"{_SECOND_READING}: {_three_lists(labels, *readings[_SECOND_READING])}",
+        ]
+    everywhere = "in every condition" + (" that has a verdict" if len(judged) < len(table) else "")
+    lines = []
+    for title, (_, is_behind) in readings.items():
+        counts = judged["model"][~is_behind].value_counts()
+        names = [label for model, label in results.labels.items() if counts.get(model) == judged["condition"].nunique()]
+        lines.append(
+            f"{title}: {listed(names or ['no model'])} {'are' if names[1:] else 'is'} best or tied {everywhere}."
+        )
+    return lines
+
+
+def _estimates(results: Results) -> list[str]:
+    best = results.comparison.iloc[0]
+    if best["verdict"] == NO_VERDICT or best["model"] == CONSTANT_NAME or results.estimates.empty:
+        return []
+    declared = results.parameters[results.parameters["model"] == best["model"]]
+    spans = declared[["model", "parameter"]].assign(span=declared["high"] - declared["low"])
+    lines = []
+    for row in spans.merge(results.estimates.rename(columns={"estimate": "mean"})).itertuples():
+        decimals = max(0, 2 - int(np.floor(np.log10(row.span))))
+        value, low, high = (f"{number:.{decimals}f}" for number in (row.mean, row.range_low, row.range_high))
+        fact = f"is {value} as rated, with a range of {low} to {high}"
+        if np.isnan(row.mean):
+            fact = f"means nothing here, because {row.moot_because or 'no question depends on it'}"
+        elif row.range_high - row.range_low > MOST_OF_SPAN * row.span:
+            fact += ", which does not pin it down"
+        elif np.isnan(row.low_pulled):  # the range would be no more than the estimates themselves
+            fact = f"is {value} as rated, too near a bound for a range"
+        lines.append(f"Parameters: under {results.labels[row.model]}, {parameter_words(row.parameter)} {fact}.")
+    return lines
+
+
+def _differences(results: Results) -> list[str]:
+    if not any(part.judges_people for part in results.parts.values()):
+        return []
+    table = results.contrasts[results.contrasts["model"] != CONSTANT_NAME]
+    tested = table[table["verdict"] != NO_VERDICT]
+    if table.empty:
+        return ['Parameters: none is free, so none is compared. To fit one, set it "free" under [parameters].']
+    outcomes = {
+        DIFFERS: "differs",
+        AS_RATED_ONLY: "differs as rated only, as a habit of using the scale could make it,",
+    }
+    lines = []
+    for (model, name), rows in tested.groupby(["model", "parameter"], sort=False):
+        counts = rows["verdict"].value_counts()
+        for verdict in [each for each in outcomes if each in counts][:1]:
+            fact = f"{outcomes[verdict]} in {counts[verdict]} of {len(rows)} pair(s) of conditions"
+            lines.append(f"Parameters: under {results.labels[model]}, {parameter_words(name)} {fact}.")
+    untested = f" {len(table) - len(tested)} of {len(table)} could not be made." if len(tested) < len(table) else ""
+    return lines or [f"Parameters: no comparison shows a clear difference between conditions.{untested}"]
+
+
+def _fit(results: Results) -> list[str]:
+    fits = pd.DataFrame({name: part.absolute_fit.iloc[0] for name, part in results.parts.items()}).T.infer_objects()
+    lines = []
+    missed = fits[misses(fits)]
+    for name, row in missed.nlargest(_MOST_MISSES, "rmse").iterrows():
+        part = results.parts[str(name)]
+        errors = (part.expected["mean"] - part.expected[row["model"]]).abs()[part.data.resolved]
+        worst = errors.round(6).idxmax()
+        where = f", in {name}" if results.conditions else ""
+        rmse, most = (_on_the_scale(results, size) for size in (row["rmse"], errors[worst]))
+        lines.append(
+            f"Fit{where}: {results.labels[row['model']]}, the top-scoring model, misses the mean ratings by {rmse} "
+            f"points (RMSE), and most (by {most}) on {results.data.study.task.in_words(part.data.items, worst)}."
+        )
+    if len(missed) > _MOST_MISSES:
+        lines.append(f"Fit: the top-scoring model misses the means in {len(missed) - _MOST_MISSES} more condition(s).")
+    if untested := fits["p"].isna().sum():
+        where = f" in {untested} of {len(fits)} conditions" if results.conditions else ""
+        needs = "ratings" if results.data.has_participants else "SEMs"
+        lines.append(f"Fit: not tested{where}. That takes {needs} from {FEWEST_PEOPLE} people or more.")
+    return lines
 
 
 def opening(results: Results) -> list[str]:
-    """The report's first sentences."""
-    if len(results.conditions) < 2:
-        part = next(iter(results.parts.values()))
-        sentences = [_leader(part), _losers(part), _estimate(part), _caveat(part)]
+    """The report's first lines."""
+    if len(results.conditions) > 1:
+        lines = [*_ratings_differ(results), *_models(results), *_differences(results), *_fit(results)]
     else:
-        sentences = [_ratings_differ(results), _how_to_free(results), _best_everywhere(results)]
-        sentences += [_parameter_differs(results), _caveat(results)]
-    return list(filter(None, sentences))
+        results = next(iter(results.parts.values()))
+        lines = [*_effects(results), *_models(results), *_estimates(results), *_fit(results)]
+    if not results.data.has_participants:
+        lines.append("Limit: means cannot show which model individuals follow.")
+    elif not results.data.has_group:
+        lines.append("Limit: these are one participant's ratings, so models are judged on held-out questions.")
+    return lines
 
 
 def summary(results: Results) -> str:
-    """The report's opening sentences and any notes, a line each, for what `fit` returned."""
+    """The report's opening and any notes, a line for each fact, for what `fit` returned."""
     return "\n".join([*opening(results), *(f"Note: {note}" for note in results.notes)])

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from workbench.fitting.results import Results
+from workbench.fitting.verdict import BEST, NEEDS_PULL, NO_VERDICT, TIED, WORSE
 from workbench.report.words import interval
 
 VERDICTS_CAPTION = "Each model's verdict in each condition."
@@ -63,9 +64,11 @@ def gap_unit(results: Results) -> str:
 
 
 def verdicts(results: Results) -> pd.DataFrame:
-    """Conditions by models."""
-    table = results.comparison.pivot(index="condition", columns="model", values="verdict")
-    return table.loc[list(results.conditions), list(results.labels)].rename(columns=results.labels)
+    """For each condition, the models with each verdict. The best comes first, where a phone shows it."""
+    table = results.comparison.assign(model=results.comparison["model"].map(results.labels))
+    models = table.groupby(["condition", "verdict"])["model"].agg(", ".join).unstack()
+    order = [verdict for verdict in (BEST, TIED, NEEDS_PULL, WORSE, NO_VERDICT) if verdict in models]
+    return models.loc[list(results.conditions), order]
 
 
 def _estimates(table: pd.DataFrame) -> list[str]:

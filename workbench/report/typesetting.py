@@ -10,7 +10,7 @@ _DECIMALS = {"bic": 1, "delta bic": 1, "F": 2, "chain_length": 2, "beta": 2, "n"
 _MODELS = NETWORK_MODELS | TABLE_MODELS
 _MODEL_LABELS = {name: model.label for name, model in _MODELS.items()}
 _SYMBOLS = {parameter.name for model in _MODELS.values() for parameter in model.parameters}
-_MODEL_COLUMNS = ("model", "against", "collapsed_into")
+_MODEL_COLUMNS = ("model", "true_model", "against", "collapsed_into")
 
 
 def in_words(table: pd.DataFrame) -> pd.DataFrame:

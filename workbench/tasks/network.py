@@ -1,7 +1,7 @@
 """Studies in which people answer queries about causal networks."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from types import MappingProxyType
@@ -19,6 +19,7 @@ from workbench.tasks.effects import measure_effects
 from workbench.tasks.fast_sampler import FAST_SAMPLER
 from workbench.tasks.mirrors import bars, shape
 from workbench.tasks.task import SHARED, Binding, Bounds, Item, Key, NetworkSection, Setting, Task
+from workbench.tasks.teaching import Lesson, best_lesson
 from workbench.text import fold
 
 _MAX_GIVEN = {5: 3, 6: 2, 7: 2, 8: 2}
@@ -35,7 +36,8 @@ class NetworkTask(Task):
     item_columns = ["structure", "query"]  # noqa: RUF012
     group_column = "structure"
     reserved = ("c", "m", "b")
-    bounds = MappingProxyType({"c": (0.1, 0.9), "m": (0.3, 0.9), "b": (0.1, 0.5)})
+    bounds = MappingProxyType({"c": (0.1, 0.9), "m": (0.3, 0.9), "b": (0.1, 0.5), "cases": (16, 40)})
+    usual_values = MappingProxyType({"m": 0.75, "b": 0.2})
 
     def __post_init__(self) -> None:
         self.has_taught_values = any(isinstance(value, float) for value in self.given().values())
@@ -124,11 +126,45 @@ class NetworkTask(Task):
         settings = {kind: values[kind] if values else SHARED for kind in "cmb"}
         return {"networks": {name: {"graph": section.graph, **settings} for name, section in self.networks.items()}}
 
-    def teachable_items(self, present: pd.DataFrame, bounds: Bounds, may_add: bool) -> list[Key]:
+    def offered_items(self, present: pd.DataFrame, bounds: Bounds, may_add: bool) -> list[Key]:
         return [*present.itertuples(index=False, name=None), *(self.candidates([]) if may_add else [])]
 
-    def declared(self, items: pd.DataFrame) -> dict[str, dict[str, Any]]:
-        return {f"Q{number}": row for number, row in enumerate(items[self.item_columns].to_dict("records"), start=1)}
+    def _lesson(self, name: str, queries: list[Query], bounds: Bounds, values: dict[str, float]) -> Lesson:
+        section = self.networks[name]
+        if not values and not section.is_taught:
+            raise InputError(f"Cases follow from c, m and b, and some of {name}'s are free. Give the values to teach.")
+        taught = values or section.settings
+        c, m, b = (section.parsed.by_place(kind, taught[kind]) for kind in "cmb")
+        joint = section.parsed.joint(c, m, b)
+        return best_lesson(section.parsed, joint, queries, *map(int, bounds["cases"]))
+
+    def teachable(self, items: pd.DataFrame, bounds: Bounds, sets: Sequence[dict[str, float]] = ({},)) -> Array:
+        is_taught = np.zeros((len(sets), len(items)), bool)
+        for name, (_, queries, columns) in self._by_network(items).items():
+            for row, values in enumerate(sets):
+                if values or self.networks[name].is_taught:
+                    is_taught[row, columns] = self._lesson(name, queries, bounds, values).is_taught
+        return is_taught
+
+    def is_within(self, items: pd.DataFrame, bounds: Bounds) -> bool:
+        for section, kind in product(self.networks.values(), bounds.keys() - {"cases"}):
+            low, high = bounds[kind]
+            if any(isinstance(value, str) or not low <= value <= high for value in section.settings[kind].values()):
+                return False
+        return super().is_within(items, bounds)
+
+    def cases(self, items: pd.DataFrame, bounds: Bounds) -> pd.DataFrame:
+        tables = {}
+        for name, (graph, queries, _) in self._by_network(items).items():
+            counts = self._lesson(name, queries, bounds, {}).counts
+            states = np.repeat(np.arange(len(counts)), counts)[::-1]
+            tables[name] = pd.DataFrame({each: (states & graph.mask[each]) > 0 for each in graph.variables}).astype(int)
+        if len(self.networks) == 1:
+            return next(iter(tables.values()))
+        return pd.concat(tables, names=["structure"]).astype("Int64").reset_index(0).reset_index(drop=True)
+
+    def as_item(self, key: Key) -> Item:
+        return Item(structure=key[0], query=key[1]) if len(self.networks) > 1 else Item(query=key[1])
 
     def _by_network(self, items: pd.DataFrame) -> dict[str, tuple[Graph, list[Query], Array]]:
         """Each network that the items ask about: its graph, its queries and their positions."""

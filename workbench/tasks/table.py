@@ -1,7 +1,7 @@
 """Studies in which people judge one cause and one effect from a 2x2 table."""
 
-from collections.abc import Mapping
-from itertools import combinations, product
+from collections.abc import Mapping, Sequence
+from itertools import product
 from types import MappingProxyType
 from typing import Any
 
@@ -34,6 +34,10 @@ def _count(name: str, text: str) -> int:
     if value is None or not 0 <= value <= MAX_CASES / 4 or not value.is_integer():
         raise InputError(f"{name} is {text!r}, but a count must be a whole number from 0 to {MAX_CASES // 4:,}.")
     return int(value)
+
+
+def _nine_steps(cases: int) -> list[int]:
+    return np.unique(np.linspace(0, cases, 9).round().astype(int)).tolist()
 
 
 def _structure_prior(given: Any) -> dict[str, Setting]:
@@ -133,13 +137,16 @@ class TableTask(Task):
         rates = [(20 - more, 20 - fewer) for more, fewer in rates] if direction == PREVENTIVE else rates
         return [(n11, 20 - n11, n01, 20 - n01, question, direction) for n11, n01 in rates for question in questions]
 
-    def teachable_items(self, present: pd.DataFrame, bounds: Bounds, may_add: bool) -> list[Key]:
+    def offered_items(self, present: pd.DataFrame, bounds: Bounds, may_add: bool) -> list[Key]:
         """Tables of a few sizes, with half of the cases in each row, in which the cause works as it is said to."""
-        fewest, most = Parameter("Each bound of cases", 4, 1000).checked(bounds["cases"])
+        fewest, most = bounds["cases"]
+        sizes = (2 * np.geomspace(fewest / 2, most / 2, 4).round()).clip(fewest, most)  # even, where the bounds allow
         tables = []
-        for half in np.unique(np.geomspace(np.ceil(fewest / 2), most // 2, 4).round().astype(int)).tolist():
-            effects = np.unique(np.linspace(0, half, 9).round().astype(int)).tolist()
-            tables += [(more, half - more, fewer, half - fewer) for fewer, more in combinations(effects, 2)]
+        for size in np.unique(sizes).astype(int).tolist():
+            with_cause, without = size - size // 2, size // 2
+            for n01, n11 in product(_nine_steps(without), _nine_steps(with_cause)):
+                if n11 / with_cause > n01 / without:
+                    tables.append((n11, with_cause - n11, n01, without - n01))
         keys = []
         for question, direction in present[["question", "direction"]].drop_duplicates().to_numpy():
             for n11, n10, n01, n00 in tables:
@@ -147,9 +154,18 @@ class TableTask(Task):
                 keys.append((*counts, question, direction))
         return keys
 
-    def declared(self, items: pd.DataFrame) -> dict[str, dict[str, Any]]:
-        rows = enumerate(items[self.item_columns].to_numpy().tolist(), start=1)
-        return {f"Q{number}": {"table": row[:4], "question": row[4], "direction": row[5]} for number, row in rows}
+    def teachable(self, items: pd.DataFrame, bounds: Bounds, sets: Sequence[dict[str, float]] = ({},)) -> Array:
+        return np.tile(items[COUNTS].sum(axis=1).between(*bounds["cases"]), (len(sets), 1))
+
+    def cases(self, items: pd.DataFrame, bounds: Bounds) -> pd.DataFrame:
+        kinds = pd.DataFrame({"cause": [1, 1, 0, 0], "effect": [1, 0, 1, 0]})
+        tables = {
+            str(counts)[1:-1]: kinds.loc[kinds.index.repeat(counts)] for counts in items[COUNTS].to_numpy().tolist()
+        }
+        return pd.concat(tables, names=["table"]).reset_index(0).reset_index(drop=True)
+
+    def as_item(self, key: Key) -> Item:
+        return Item(table=key[:4], question=key[4], direction=key[5])
 
     def same_question(self, items: pd.DataFrame) -> Array:
         return items.groupby(self.item_columns, sort=False).ngroup().to_numpy()

@@ -4,8 +4,9 @@ With these, reading, fitting and reporting need not ask which kind of study they
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Annotated, Any, NamedTuple, Self
 
 import pandas as pd
@@ -127,6 +128,9 @@ class Task(ABC):
     advice = ""
     """What to suggest when no header is found."""
 
+    usual_values: Mapping[str, float] = MappingProxyType({})
+    """A typical person's values of the task's own parameters, where the middle of the range would not do."""
+
     @abstractmethod
     def needed_columns(self) -> list[str]:
         """The item columns that a table must have, unless it names its items."""
@@ -163,12 +167,24 @@ class Task(ABC):
         return {}
 
     @abstractmethod
-    def teachable_items(self, present: pd.DataFrame, bounds: Bounds, may_add: bool) -> list[Key]:
+    def offered_items(self, present: pd.DataFrame, bounds: Bounds, may_add: bool) -> list[Key]:
         """The items that such a search may choose from."""
 
     @abstractmethod
-    def declared(self, items: pd.DataFrame) -> dict[str, dict[str, Any]]:
-        """These items, as [items] lists them."""
+    def teachable(self, items: pd.DataFrame, bounds: Bounds, sets: Sequence[dict[str, float]] = ({},)) -> Array:
+        """Sets of values by items: whether so many `cases` can teach it. An empty set is the study's own values."""
+
+    def is_within(self, items: pd.DataFrame, bounds: Bounds) -> bool:
+        """Whether the present design keeps to these bounds, which may be only some."""
+        return "cases" not in bounds or bool(self.teachable(items, bounds).all())
+
+    @abstractmethod
+    def cases(self, items: pd.DataFrame, bounds: Bounds) -> pd.DataFrame:
+        """A row for each case to show to people."""
+
+    @abstractmethod
+    def as_item(self, key: Key) -> Item:
+        """One item, as [items] lists it."""
 
     @abstractmethod
     def same_question(self, items: pd.DataFrame) -> Array:
