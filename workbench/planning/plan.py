@@ -252,15 +252,19 @@ class Plan:
         if questions in (None, len(self.items)) and self.study.task.is_within(self.items, given):
             plans.insert(0, copy(self))  # first, so that it wins a tie
 
-        def merit(plan: Plan) -> tuple[int, float]:
-            """The people whom the harder direction needs; or, if there are never enough, the power that it reaches."""
-            needs = [plan._power(*direction) for direction in served]
-            people = max(need.people or power.MOST_PEOPLE + 1 for need in needs)
-            return people, -min(round(need.curve.iloc[-1], 2) for need in needs)
-
-        best = min(progress("Simulating designs", plans), key=merit)
+        best = plans[0]
+        for plan in progress("Simulating designs", plans[1:]):
+            to_beat = max(best._cost(*direction) for direction in served)
+            # The harder direction counts, so one that is no better settles it.
+            if all(plan._cost(*direction) < to_beat for direction in served):
+                best = plan
         best.is_searched, best.bounds = True, limits
         return best
+
+    def _cost(self, true_model: str, rival: str) -> tuple[int, float]:
+        """The people needed; or, if there are never enough, how far the power falls short."""
+        needed = self._power(true_model, rival)
+        return needed.people or power.MOST_PEOPLE + 1, round(1 - needed.curve.iloc[-1], 2)
 
     def _with_design(self, finalist: search.Finalist) -> "Plan":
         """The same assumptions about people, for another design."""

@@ -15,14 +15,15 @@ from analysis.models.interface import Array
 from workbench.fitting.bends import Readings, fit_both_readings, second_estimates
 from workbench.fitting.influence import t_critical
 from workbench.fitting.people import judge_ratings
-from workbench.fitting.population import fit_population
+from workbench.fitting.population import SEARCH_PEOPLE, fit_population
 from workbench.fitting.verdict import LEAST_GAP_PER_ANSWER, gap_margin, least_gap, second_margin
 from workbench.planning.simulator import Rng, Simulator
 
-PILOT_PEOPLE, FITTED_PEOPLE, SCORED_PEOPLE = 100, 4_000, 6_000
+PILOT_PEOPLE, FITTED_ANSWERS, SCORED_PEOPLE = 100, 16_000, 2_000
 """All models are fitted to the first many, and the contenders to the second. The third are then scored at a time."""
-MOST_BATCHES, PRECISION = 6, 0.02
+MOST_BATCHES, PRECISION = 18, 0.02
 """Scoring stops once the mean gap is known to this share of itself. A sample size is then known to twice that."""
+MOST_FITTED = 4_000
 EXPERIMENTS, MOST_PEOPLE = 4_000, 2_000
 _CERTAIN = 0.9995
 _SMOOTHING = 0.05
@@ -121,7 +122,8 @@ def to_tell(simulator: Simulator, true_model: str, rival: str, wanted: float, rn
     """The power to call the rival `worse`."""
     design = simulator.design
     models = _contenders(simulator, true_model, rival, rng)
-    ratings = simulator.sample(true_model, _enough_to_fit(simulator, FITTED_PEOPLE), rng, twins=True)
+    people = np.clip(FITTED_ANSWERS // simulator.items_each, SEARCH_PEOPLE, MOST_FITTED)
+    ratings = simulator.sample(true_model, _enough_to_fit(simulator, people), rng, twins=True)
     fits = [fit_both_readings(design, model, ratings) for model in models]
     leads = _leads(simulator, true_model, fits, rng)
     # In a real experiment each model also pays for estimating its population: half of its optimism.
@@ -159,7 +161,7 @@ def for_change(
     simulator: Simulator, model: str, parameter: str, centres: list[Array], within: bool, wanted: float, rng: Rng
 ) -> tuple[Power, Power]:
     """The power to find a difference between people about two centres: as rated, and in both readings."""
-    people = 3 * _enough_to_fit(simulator, FITTED_PEOPLE)
+    people = 3 * _enough_to_fit(simulator, MOST_FITTED)
     # The same people with the same noise in both conditions give the difference to expect.
     deviations = rng.normal(0, simulator.spread, (people // 2, len(centres[0])))
     seed = rng.integers(2**32)

@@ -18,7 +18,7 @@ from workbench.placing import Changes, place
 from workbench.rebuild import gallery
 from workbench.rebuild.kernels import Job, Runner, cleaned
 from workbench.rebuild.notebooks import Notebook, assign_parameters, opts_in
-from workbench.rebuild.published import Published, built_notebooks, is_as_published
+from workbench.rebuild.published import Published, built_notebooks, is_as_published, may_share_kernel
 from workbench.rebuild.sameness import is_current
 
 NOTEBOOKS = ROOT / "notebooks"
@@ -174,7 +174,7 @@ def rebuild(
 
     with TemporaryDirectory() as scratch:
         jobs = [
-            Job(each, values, Path(scratch, "outputs", each.path.stem))
+            Job(each, values, Path(scratch, "outputs", each.path.stem), may_share_kernel(each))
             for each, values in zip(notebooks, assigned, strict=True)
         ]
         Runner(Path(scratch)).run(jobs)

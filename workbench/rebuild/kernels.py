@@ -1,4 +1,4 @@
-"""Notebooks run side by side, each in a fresh kernel of this interpreter, and cleaned for keeping."""
+"""Notebooks run side by side, in kernels of this interpreter, and cleaned for keeping."""
 
 import logging
 import os
@@ -8,7 +8,8 @@ import threading
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,12 +35,14 @@ _LONGEST_SOCKET = 90
 
 # Our packages load before Jupyter puts the working folder, where an analysis.py may be, on the path.
 _LAUNCH = """
-import sys
+import gc, sys
+gc.set_threshold(100_000)  # a short run gains little from collecting garbage often
 sys.path[:] = filter(None, sys.path)
 import analysis, workbench
 from ipykernel.kernelapp import launch_new_instance
 launch_new_instance(["-f", sys.argv[1], "--HistoryManager.enabled=False"])
 """
+_CLEARING = "clear-variables"
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -50,6 +53,8 @@ class Job:
     notebook: Notebook
     overrides: dict[str, Any]
     outputs: Path
+    may_share: bool = False
+    """Whether it may take over another such job's kernel, with the libraries loaded and every variable cleared."""
     executed: Any = None
     failure: str = ""
     """Why it stopped, if it did."""
@@ -74,6 +79,7 @@ class _ThisInterpreter(KernelSpecManager):
         environment = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", BATCH), "1")
         # A user's startup files could change the working folder, or anything else.
         environment |= {"IPYTHONDIR": str(self.profile), "PYTHONSTARTUP": ""}
+        environment["MALLOC_TOP_PAD_"] = str(2**27)  # or Linux hands back each large array's memory, and asks again
         environment["JUPYTER_SERVER_ROOT"] = str(Path.cwd())
         if IN_CHECKOUT:
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
@@ -88,6 +94,7 @@ class Runner:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._kernels: list[Any] = []
+        self._idle: list[Any] = []
         self._stopping = False
         self._starting = threading.Lock()
 
@@ -95,14 +102,16 @@ class Runner:
         # Failures are reported by the caller, and kernels that we stop on purpose are not news.
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", "Proactor event loop")  # zmq on Windows, about a thread that it adds
-        # Long notebooks first, so that no core waits at the end; their saved size stands in for their length.
-        ordered = sorted(jobs, key=lambda job: -len(job.notebook.saved))
+        # Long notebooks first, so that no core waits at the end. Those that search are, and then the large ones.
+        ordered = sorted(jobs, key=lambda job: (not job.notebook.searches, -len(job.notebook.saved)))
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         is_short = os.name == "nt" or len(os.fsencode(self._scratch)) + 15 < _LONGEST_SOCKET
         with (
             TemporaryDirectory(dir=self._scratch if is_short else "/tmp") as sockets,
+            ExitStack() as cleanup,
             ThreadPoolExecutor(cores) as pool,
         ):
+            cleanup.callback(self._shut_down_all)
             try:
                 running = {pool.submit(self._execute, job, Path(sockets, str(i))): job for i, job in enumerate(ordered)}
                 with tqdm(total=len(jobs), unit="notebook", disable=len(jobs) == 1) as progress:
@@ -122,7 +131,7 @@ class Runner:
                 with suppress(RuntimeError, ProcessLookupError):  # it has just ended by itself
                     run_sync(kernel.signal_kernel)(getattr(signal, "SIGKILL", signal.SIGTERM))
 
-    def _execute(self, job: Job, socket: Path) -> None:
+    def _start_kernel(self, socket: Path) -> Any:
         # Sockets in a private folder cannot race for ports. Windows has only TCP.
         sockets: dict[str, Any] = {"transport": "ipc", "ip": str(socket)}
         if os.name == "nt":
@@ -134,15 +143,31 @@ class Runner:
             connection_file=str(socket.with_suffix(".json")),
             **sockets,
         )
+        run_sync(kernel.start_kernel)()
+        self._kernels.append(kernel)
+        return kernel
+
+    def _shut_down(self, kernel: Any) -> None:
+        with self._starting:
+            self._kernels.remove(kernel)
+        run_sync(kernel.shutdown_kernel)(now=True)
+
+    def _shut_down_all(self) -> None:
+        while self._kernels:
+            self._shut_down(self._kernels[0])
+
+    def _execute(self, job: Job, socket: Path) -> None:
         with self._starting:
             if self._stopping:
                 return
-            run_sync(kernel.start_kernel)()
-            self._kernels.append(kernel)
+            kernel = self._idle.pop() if job.may_share and self._idle else self._start_kernel(socket)
+        node = deepcopy(job.notebook.node)
+        if job.may_share:
+            node.cells.append(nbformat.v4.new_code_cell("get_ipython().reset()", metadata={"tags": [_CLEARING]}))
         record = self._scratch / f"{socket.name}.ipynb"
         try:
             papermill.execute_notebook(
-                job.notebook.node,
+                node,
                 str(record).replace("{", "{{").replace("}", "}}"),  # papermill fills in braces
                 job.overrides | ({OUTPUT: str(job.outputs)} if OUTPUT in job.notebook.defaults else {}),
                 kernel_name="python3",
@@ -158,12 +183,13 @@ class Runner:
             job.failure = "" if self._stopping else f"its kernel stopped ({error})"
             job.executed = nbformat.read(record, 4) if record.exists() else job.notebook.node
             return
-        finally:
-            with self._starting:
-                self._kernels.remove(kernel)
-            run_sync(kernel.shutdown_kernel)(now=True)
         job.executed = nbformat.read(record, 4)
+        job.executed.cells = [cell for cell in job.executed.cells if _CLEARING not in cell.metadata.get("tags", ())]
         _judge(job)
+        if job.may_share and not job.failure:
+            self._idle.append(kernel)
+        else:
+            self._shut_down(kernel)
 
 
 def _judge(job: Job) -> None:

@@ -17,7 +17,10 @@ from analysis.output.folders import digest
 from workbench.rebuild.sameness import SEARCH
 
 OUTPUT = "output_dir"
-_OURS = ("00_start", "01_marchant_2023", "02_meder_2009", "08_claims")
+OURS = (
+    *("00_start", "01_marchant_2023", "02_meder_2009", "03_fit_your_study", "04_network_contest"),
+    *("05_table_contest", "06_plan_experiment", "07_explorer", "08_claims"),
+)
 _BOOLEANS = {"true": True, "false": False}
 _EXPECTED = {
     bool: "true or false",
@@ -77,10 +80,10 @@ def _parameter_cells(path: Path) -> list[str]:
 def opts_in(path: Path) -> bool:
     """Whether a notebook is run without being named: it declares `output_dir`.
 
-    The papers' notebooks always are, so that damage to one is reported and not passed over.
+    Ours always are, so that damage to one is reported and not passed over.
     """
     declares_output = any(re.search(rf"^{OUTPUT}\s*[=:]", text, re.MULTILINE) for text in _parameter_cells(path))
-    return declares_output or path.stem in _OURS
+    return declares_output or path.stem in OURS
 
 
 def _literals(source: str, path: Path) -> dict[str, Any]:

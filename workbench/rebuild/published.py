@@ -7,7 +7,7 @@ from pathlib import Path
 
 from analysis.output.folders import FIGURES, digest
 from workbench.folders import BatchFolder
-from workbench.rebuild.notebooks import Notebook
+from workbench.rebuild.notebooks import OURS, Notebook
 from workbench.rebuild.sameness import is_current
 
 NOTEBOOK_RECORD = "notebooks.json"
@@ -25,6 +25,11 @@ def built_notebooks(folder: Path) -> dict[str, dict[str, str]]:
 def is_as_published(notebook: Notebook) -> bool:
     """The one rule: without --publish, only code that has been published writes to tracked files."""
     return built_notebooks(FIGURES).get(notebook.path.stem, {}).get("code") == notebook.code
+
+
+def may_share_kernel(notebook: Notebook) -> bool:
+    """Loading libraries would be a third of a rebuild. Our own notebooks, unedited, change nothing in them."""
+    return notebook.path.stem in OURS and is_as_published(notebook)
 
 
 class Published(BatchFolder):
