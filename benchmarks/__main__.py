@@ -8,8 +8,8 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from workbench.fitting.predictor import build_predictor
 from workbench.progress import one_thread
 
 ANALYSIS = [sys.executable, "-m", "analysis"]
-RELEASE = "c858fe0"
+RELEASE, RELEASE_NAME = "5c764cd", "Release 0.4.0"
 
 
 def _by_evidence(queries: list[str]) -> list[str]:
@@ -118,47 +118,61 @@ def _released(folder: Path) -> Path:
     return folder / "release"
 
 
+def _fastest_in_turns(commands: list[Callable[[int], Measured]], repeats: int) -> list[Measured]:
+    """In turns, so that all meet the same load."""
+    runs = [[run(repeat) for run in commands] for repeat in range(repeats)]
+    return [min(each) for each in zip(*runs, strict=True)]
+
+
 def release(folder: Path) -> None:
+    """Only a check that a fit has not become slower."""
     studies = {
         "six conditions of 12 people, free": (workloads.conditions_study(folder, 6, 12, True), 2),
-        "40 conditions of 24 people, taught": (workloads.conditions_study(folder, 40, 24, False), 1),
-        "the fork, free": (_fork(folder), 2),
+        "40 conditions of 24 people, taught": (workloads.conditions_study(folder, 40, 24, False), 2),
+        "the fork, free": (_fork(folder), 3),
         "48 people, taught": (workloads.collider_study(folder, 48, False), 5),
         "10,000 people, taught": (workloads.collider_study(folder, 10_000, False), 2),
-        "48 people, 6 variables, free": (workloads.large_study(folder, 6), 1),
+        "48 people, 6 variables, free": (workloads.large_study(folder, 6), 2),
     }
     starts = {"ours": folder, "theirs": _released(folder)}
+
+    def run(study: Path, side: str, repeat: int) -> Measured:
+        return command([*ANALYSIS, "fit", study, "--output", folder / f"{study.stem}-{side}{repeat}"], starts[side])
+
     for work, (study, repeats) in studies.items():
-        runs: dict[str, list[Measured]] = {side: [] for side in starts}
-        # In turns, so that both meet the same load.
-        for repeat, side in product(range(repeats), starts):
-            output = folder / f"{study.stem}-{side}{repeat}"
-            runs[side].append(command([*ANALYSIS, "fit", study, "--output", output], starts[side]))
-        ours, theirs = (pd.read_csv(folder / f"{study.stem}-{side}0/group_fits.csv")["rmse"] for side in starts)
-        compare(
-            f"`fit` to report: {work}",
-            min(runs["ours"]),
-            "Release 0.3.0",
-            min(runs["theirs"]),
-            (ours - theirs).abs().max(),
-            1e-4,
-        )
+        ours, theirs = _fastest_in_turns([partial(run, study, side) for side in starts], repeats)
+        errors = [pd.read_csv(folder / f"{study.stem}-{side}0/group_fits.csv")["rmse"] for side in starts]
+        compare(f"`fit` to report: {work}", ours, RELEASE_NAME, theirs, (errors[0] - errors[1]).abs().max(), 1e-4)
+
+
+def _figure2_gap(first: Path, second: Path) -> float:
+    ours, theirs = (pd.read_csv(each / "marchant_figure2.csv")["uncertainty"] for each in (first, second))
+    return (ours - theirs).abs().max()
 
 
 def rebuild(folder: Path) -> None:
-    ours = command([*ANALYSIS, "rebuild", "--output", "ours"], folder)
+    """From fresh clones of the last commit and of the release. Figure 2's numbers are deleted, so must be made."""
+
+    def first_make(commit: str, repeat: int) -> Measured:
+        clone = folder / f"{commit}-{repeat}"
+        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, clone], check=True)
+        subprocess.run(["git", "checkout", "--quiet", "--detach", commit], cwd=clone, check=True)
+        (clone / "figures/marchant_figure2.csv").unlink()
+        return command(["make"], clone)
+
+    def next_make(commit: str, _: int) -> Measured:
+        return command(["make"], folder / f"{commit}-0")
+
+    commits = "HEAD", RELEASE
+    for work, make, repeats in (("A fresh clone to every figure", first_make, 2), ("Full rebuild", next_make, 3)):
+        ours, theirs = _fastest_in_turns([partial(make, commit) for commit in commits], repeats)
+        gap = _figure2_gap(*(folder / f"{commit}-0/figures" for commit in commits))
+        compare(work, ours, RELEASE_NAME, theirs, gap, 1e-6)
     papermill = shlex.join([sys.executable, "-m", "papermill"])
     loop = f'for n in {shlex.quote(str(ROOT))}/notebooks/0*.ipynb; do {papermill} "$n" out.ipynb || exit 1; done'
-    others = {
-        "Shell loop of papermill": (command(["sh", "-c", loop], folder), "results/marchant"),
-        "Release 0.3.0": (
-            command([*ANALYSIS, "rebuild", "--output", folder / "theirs"], _released(folder)),
-            "theirs/figures",
-        ),
-    }
-    for peer, (theirs, where) in others.items():
-        pair = [pd.read_csv(folder / each / "marchant_figure2.csv")["uncertainty"] for each in ("ours/figures", where)]
-        compare("Full rebuild", ours, peer, theirs, (pair[0] - pair[1]).abs().max(), 1e-6)
+    looped = command(["sh", "-c", loop], folder)
+    gap = _figure2_gap(folder / "HEAD-0/figures", folder / "results/marchant")
+    compare("Full rebuild", ours, "Shell loop of papermill", looped, gap, 1e-6)
 
 
 def sizes(folder: Path) -> None:
@@ -172,8 +186,8 @@ def sizes(folder: Path) -> None:
     alone("`fit`: 48 people, six models, taught", call(partial(fit, data), 1))
     alone("A sample size, taught", call(lambda: Plan(DATA / "examples/network.toml").people_to_tell()))
     alone("A sample size, free", once(Plan(workloads.collider_study(folder, 48, True)).people_to_tell))
-    plan = Plan(workloads.collider_study(folder, 48, False), rival="bayesian_mutation_sampler")
-    alone("An improved design, against the Bayesian sampler", once(plan.improved))
+    plan = Plan(DATA / "examples/collider.toml")
+    alone("An improved design, against the Bayesian mutation sampler", once(plan.improved))
     large = workloads.collider_study(folder, 37_038, False)
     alone("Reading a million rows", call(partial(read_judgments, large)))
     pd.read_csv(large.with_suffix(".csv"), nrows=27_000).to_excel(book := folder / "book.xlsx", index=False)

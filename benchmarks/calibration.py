@@ -173,9 +173,7 @@ def designs(repeat: Repeat) -> None:
     ways = ["slider", "10% lapses", "five points", *(way for way in WAYS if way.startswith("real"))]
     print_header("Improved design", "Search", "True model", "People before", "After", "`fit` rules out the other")
     fork = DATA / "examples/network.toml"
-    collider = Plan(fork).study.changed(
-        networks={"collider": design(COLLIDER).study.networks["common_effect"]}, files=[]
-    )
+    collider = DATA / "examples/collider.toml"
     searches = {
         "collider, 27 queries": (collider, "bayesian_mutation_sampler", None),
         "fork, 27 queries": (fork, "bayesian_mutation_sampler", None),
@@ -191,7 +189,7 @@ def designs(repeat: Repeat) -> None:
             better.save(file := Path(folder, "better.toml"))
             for reverse, models in enumerate([(plan.true_model, rival), (rival, plan.true_model)]):
                 if people := better.people_to_tell(bool(reverse)).people:
-                    runs = product([str(file)], models[:1], models[1:], [people], ways, range(12))
+                    runs = product([str(file)], models[:1], models[1:], [people], ways, range(20))
                     found = _count(repeat(experiments.through_fit, runs))
                     print_row(title, seconds, models[0], str(plan.people_to_tell(bool(reverse))), str(people), found)
 

@@ -6,14 +6,13 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import pyagrum as gum
 from scipy import integrate, optimize
 
 from analysis import Network
 from analysis.models.interface import Array
 
 Question = tuple[str, dict[str, int]]
-AGRUM_ENGINES = (gum.LazyPropagation, gum.ShaferShenoyInference, gum.VariableElimination)
+AGRUM_ENGINES = ("LazyPropagation", "ShaferShenoyInference", "VariableElimination")
 
 
 def question(text: str) -> Question:
@@ -38,9 +37,11 @@ def conditional_tables(network: Network, null_base_rate: float = 0.5) -> dict[st
 
 
 def agrum_answers(
-    tables: dict[str, Any], questions: Sequence[Question], p_h: Sequence[float], inference: Any = gum.LazyPropagation
+    tables: dict[str, Any], questions: Sequence[Question], p_h: Sequence[float], inference: str = AGRUM_ENGINES[0]
 ) -> Array:
     """pyAgrum, with one network and one engine for each value of Pr(H)."""
+    import pyagrum as gum  # here, because Windows on Arm has no build of it
+
     net = gum.BayesNet()
     for name in ("H", *tables):
         net.add(name, 2)
@@ -51,7 +52,7 @@ def agrum_answers(
     answers = np.empty((len(p_h), len(questions)))
     for row, trust in enumerate(p_h):
         net.cpt("H").fillWith([1 - trust, trust])
-        engine, current = inference(net), None
+        engine, current = getattr(gum, inference)(net), None
         engine.setNumberOfThreads(1)  # threads only cost time on tables this small
         for column, (target, evidence) in enumerate(questions):
             if evidence != current:

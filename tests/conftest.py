@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -12,6 +13,7 @@ settings.load_profile("seeded")
 # Tests run side by side, so more threads for linear algebra would only get in each other's way.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 threadpool_limits(1)
+gc.set_threshold(100_000)  # collecting garbage as often as usual takes a tenth of the time
 
 CHAIN = '[networks.chain]\ngraph = "X1 -> Y -> X2"\nc = 0.5\nm = "2/3"\nb = 0.25\n'
 

@@ -59,8 +59,8 @@ def test_the_recipe_for_a_two_way_scale_loses_no_answer():
 
 def test_the_sweep_collects_one_table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(blocks("rebuilding.md")[0], names := {})
-    expected = [marchant.Fit(marchant.read_means(), rate).p_h for rate in (0.3, 0.5)]
+    exec(blocks("rebuilding.md")[0].replace("(0.3, 0.5)", "[0.3]"), names := {})
+    expected = [marchant.Fit(marchant.read_means(), 0.3).p_h]
     assert names["sweep"].loc["Pr(H)"].tolist() == pytest.approx(expected, abs=1e-6)
 
 

@@ -1,4 +1,5 @@
 from fractions import Fraction
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from analysis import InputError, Network
 from benchmarks import peers, workloads
 
+needs_pyagrum = pytest.mark.skipif(not find_spec("pyagrum"), reason="pyAgrum has no build for Windows on Arm")
 PAPER = {
     "chain": Network("X1 -> Y -> X2", c=0.5, m=Fraction(2, 3), b=0.25),
     "common_cause": Network("X1 <- Y -> X2", c=0.5, m=2 / 3, b=0.25),
@@ -42,6 +44,7 @@ def test_matches_exact_fractions(name):
     assert PAPER[name].predict(expected["query"]).to_numpy() == pytest.approx(expected["normative"], abs=1e-9)
 
 
+@needs_pyagrum
 @given(networks(), inside, inside)
 def test_matches_pyagrum_on_any_graph(network, p_h, base_rate):
     queries = network.queries()[::7]
@@ -50,6 +53,7 @@ def test_matches_pyagrum_on_any_graph(network, p_h, base_rate):
     assert network.predict(queries, p_h, null_base_rate=base_rate).to_numpy() == pytest.approx(expected, abs=1e-10)
 
 
+@needs_pyagrum
 @pytest.mark.parametrize("size", [9, 16])
 def test_matches_pyagrum_on_large_graphs(size):
     network, queries = Network(workloads.graph(size, True), 0.4, 0.3, 0.1), workloads.random_queries(size, 30)
@@ -117,6 +121,7 @@ def test_doubt_makes_an_impossible_condition_answerable():
     )
 
 
+@needs_pyagrum
 @given(networks(("->", "-|")), inside, inside, st.data())
 def test_interventions_and_inhibitors_match_pyagrum(network, p_h, base_rate, data):
     target, acted, *rest = data.draw(st.permutations(network.graph.variables))

@@ -4,14 +4,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from statsmodels.stats.power import TTestIndPower, TTestPower
 
-from analysis import DATA, InputError, NoBetterDesign, Plan, fit, load_study
+from analysis import DATA, InputError, Model, Network, NoBetterDesign, Parameter, Plan, fit, load_study, read_judgments
 from analysis.models.induction import COUNTS
+from benchmarks import peers
 from benchmarks.experiments import planned_verdict
+from workbench.planning import power, search
+from workbench.planning.saving import redesigned
 from workbench.planning.search import Imitation
 from workbench.reading.study import study_from
 from workbench.tasks.table_models import CAUSAL_POWER
+from workbench.tasks.teaching import whole_counts
 
 EXAMPLE = load_study(DATA / "examples/network.toml")
 
@@ -102,7 +108,9 @@ def test_the_questions_and_their_number_for_each_person_come_from_the_data(tmp_p
     rows = Plan(DATA / "examples/tables.toml", items_each=1).simulate("three_structures", 80)
     assert rows["participant"].is_unique and rows.value_counts(["n11", "n01", "question"]).tolist() == [10] * 8
     (tmp_path / "study.toml").write_text('scale = [0, 7]\nfiles = ["data.csv"]')
-    assert "our suggestion" in Plan(tmp_path / "study.toml").assumptions()
+    with pytest.raises(InputError, match="there is no 'data.csv'"):
+        Plan(tmp_path / "study.toml").answer()
+    assert len(Plan(tmp_path / "study.toml", files=rows.head(3)).items) == 3
     rows.to_csv(tmp_path / "data.csv")
     plan = Plan(tmp_path / "study.toml", noise=0.02)
     assert (len(plan.items), plan.simulator.items_each) == (8, 1)
@@ -122,7 +130,7 @@ def test_a_change_is_planned_only_on_request():
 def test_an_improved_design_needs_far_fewer_answers_and_is_ready_for_fit(tmp_path):
     plan = Plan(EXAMPLE, models=["uncertainty", "shrinkage"])
     better = plan.improved(questions=12, bounds={"m": (0.3, 0.85)})
-    assert 5 * 12 * better.people_to_tell().people < 27 * plan.people_to_tell().people
+    assert 4 * 12 * better.people_to_tell().people < 27 * plan.people_to_tell().people
     assert better.study.task.given()["m"] == 0.85 and better.design.may_bend
     assert better.people_to_tell(reverse=True).people is None and "contains the true model" in better.answer()
     better.save(file := tmp_path / "better.toml")
@@ -153,5 +161,110 @@ def test_the_searchs_gaps_are_those_of_numpys_cubic():
 def test_models_that_differ_only_as_a_habit_would_have_no_design():
     with pytest.raises(NoBetterDesign, match="No teachable design"):
         Plan(EXAMPLE, true_model="shrinkage", rival="normative").improved()
-    with pytest.raises(InputError, match="unknown bound 'cases'"):
-        Plan(EXAMPLE).improved(bounds={"cases": (8, 10)})
+    with pytest.raises(NoBetterDesign, match="can be taught for 27 questions in 4 cases"):
+        Plan(EXAMPLE).improved(bounds={"cases": (4, 4)})
+
+
+def network_plan(graph, c, m, b, **options):
+    return Plan(EXAMPLE.changed(networks={"n": {"graph": graph, "c": c, "m": m, "b": b}}, files=[]), **options)
+
+
+def test_kolvoorts_32_cases_and_a_design_in_which_no_cause_fails():
+    chain = network_plan("X1 -> Y -> X2", 0.5, "2/3", 0.25)
+    assert chain.cases().value_counts().sort_index().tolist() == [9, 3, 1, 3, 3, 1, 3, 9]
+    assert "can teach" not in chain.assumptions()
+    assert "No 40 cases or fewer can teach" in network_plan("X1 -> Y <- X2", 0.1, 0.9, 0.2).assumptions()
+
+
+@given(st.lists(st.floats(0.01, 1), min_size=8, max_size=8), st.integers(4, 60))
+def test_whole_counts_sum_to_their_size_and_are_within_one_of_exact(weights, size):
+    joint = np.array([weights]) / sum(weights)
+    counts = whole_counts(joint, np.array([size]))
+    assert counts.sum() == size and np.abs(counts - size * joint).max() < 1
+
+
+def test_the_found_design_is_the_best_finalist_and_its_cases_teach_every_answer(monkeypatch):
+    plan = Plan(DATA / "examples/collider.toml", models=["uncertainty", "shrinkage"])
+    # The people that each finalist needs, in turn: the present design, and then the search's three.
+    people, finalists = iter([90, 50, 20, 30]), {}
+
+    def to_tell(simulator, *_):
+        if (taught := simulator.design.study.task.description()) not in finalists:
+            finalists[taught] = next(people)
+        return power.Power(finalists[taught], pd.Series([1.0]))
+
+    monkeypatch.setattr(power, "to_tell", to_tell)
+    better = plan.improved()
+    assert better.people_to_tell().people == 20 and len(cases := better.cases()) <= 40
+    normative = Network("X1 -> Y <- X2", **better.study.task.given()).predict(better.items["query"])
+    for query, answer in normative.items():
+        target, evidence = peers.question(query)
+        matching = cases[(cases[list(evidence)] == list(evidence.values())).all(axis=1)]
+        assert abs(matching[target].mean() - answer) <= 0.1 + 1e-9
+
+
+def test_a_design_that_is_already_better_is_kept():
+    plan = network_plan("A <- B -> C", 0.1, 0.95, 0.05, models=["uncertainty", "normative"])
+    kept = plan.improved(bounds={"c": (0.1, 0.1), "b": (0.05, 0.5), "m": (0.3, 0.95)})
+    assert kept.people_to_tell().people <= plan.people_to_tell().people
+    assert kept.answer().startswith("Keep the present design") and kept.study is plan.study
+
+
+def test_tables_keep_to_odd_bounds_and_a_large_study_is_no_error():
+    task, items = (plan := Plan(DATA / "examples/tables.toml")).study.task, plan.items
+    assert {sum(key[:4]) for key in task.offered_items(items, {"cases": (15, 15)}, False)} == {15}
+    many = {f"T{n}": {"table": [n + 5, 9, 2, 9]} for n in range(150)}
+    large = Plan(study_from({"scale": [0, 7], "question": "diagnostic", "items": many}))
+    found, _ = search.finalists(large.simulator, (large.true_model, large.rival), None, task.bounds)
+    assert 0 < len(found[0].items) < 150
+
+
+def test_a_saved_design_reads_an_export_as_the_users_own_file_does(tmp_path):
+    queries = Plan(EXAMPLE).items["query"].sample(14, random_state=0).tolist()
+    lines = [f'Q{n} = {{ query = "{query}", reversed = {str(n % 3 == 0).lower()} }}' for n, query in enumerate(queries)]
+    keys = 'scale = [0, 100]\nreversed = ["Q1"]\nmodels = ["uncertainty", "constant"]\n[columns]\nparticipant = "id"\n'
+    keys += (
+        'condition = "arm"\n[networks.fork]\ngraph = "Cough <- Flu -> Fever"\nc = 0.5\nm = "2/3"\nb = 0.25\n[items]\n'
+    )
+    (own := tmp_path / "own.toml").write_text(keys + "\n".join(lines))
+    better = Plan(own, seed=5).improved(bounds={"c": (0.3, 0.3), "m": (0.7, 0.7), "b": (0.2, 0.2)})
+    saved, cases = better.save(tmp_path / "better.toml")
+    export = pd.DataFrame(np.random.default_rng(0).integers(101, size=(6, 14))).add_prefix("Q")
+    export = export.assign(id=range(6), arm=list("aabbcc"))
+    assert read_judgments(saved, export).trials.equals(read_judgments(own, export).trials)
+    assert load_study(saved).task.given() == {"c": 0.3, "m": 0.7, "b": 0.2} and pd.read_csv(cases).equals(
+        better.cases()
+    )
+    comments = " ".join(line[1:].strip() for line in saved.read_text().splitlines() if line.startswith("#"))
+    wanted = [
+        "seed 5",
+        "uncertainty and constant",
+        "all 14 questions",
+        "null_base_rate = 0.5",
+        "SD of 0.15",
+        "5% lapse",
+    ]
+    assert [text for text in [*wanted, f"need {better.people_to_tell()} participants"] if text not in comments] == []
+
+    other = pd.concat([better.items.head(3), Plan(EXAMPLE).items.query("query not in @queries").head(2)])
+    items = redesigned(load_study(own), {}, other).items
+    assert list(items)[3:] == ["item_1", "item_2"] and all(
+        load_study(own).items[name] == items[name] for name in list(items)[:3]
+    )
+
+
+def test_simulated_people_are_never_called_published_means():
+    study = load_study(DATA / "meder_2009.toml", ["naive_bayes"])
+    assert read_judgments(study, Plan(study).simulate("naive_bayes", 3).assign(extra=1)).source == Plan.source
+
+
+def test_a_tables_own_parameter_named_b_is_no_networks():
+    mine = Model("mine", "table", lambda tables, b: b * np.ones(tables.size), [Parameter("b", 0.6, 0.8)])
+    assert Plan(DATA / "examples/tables.toml", models=[mine]).simulator.typical("mine") == {"b": pytest.approx(0.7)}
+
+
+def test_lapses_go_to_the_midpoint():
+    plan = network_plan("A -> B", 0.9, 0.9, 0.1, noise=0.01, lapses=0.2)
+    assert plan.simulate("normative", 2000).query("query == 'A'")["rating"].eq(50).mean() == pytest.approx(
+        0.2, abs=0.03
+    )

@@ -17,5 +17,5 @@ def test_group_fits_are_as_released(study):
     ours = fit(DATA / study).group_fits.query("model != 'constant'").reset_index(drop=True)[expected.columns]
     quality = ["rmse", "r", "bic"]
     pd.testing.assert_frame_equal(ours[quality], expected[quality], atol=1e-6, rtol=0)
-    # The Bayesian sampler's two parameters trade off, so the error settles only their first four digits.
+    # The Bayesian mutation sampler's two parameters trade off, so the error settles only their first four digits.
     pd.testing.assert_frame_equal(ours, expected, check_dtype=False, atol=2e-5, rtol=1e-4)

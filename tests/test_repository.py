@@ -13,16 +13,17 @@ import yaml
 
 from analysis import ROOT, __version__
 from analysis.output.folders import FIGURES
+from workbench.rebuild.notebooks import OURS, Notebook
+from workbench.rebuild.published import is_as_published
 from workbench.rebuild.sameness import is_current
-from workbench.report.words import interval
 
 NOTEBOOKS = ROOT / "notebooks"
-PICTURE = re.compile(r"base64,[\w+/=]*")
 
 
 def prose(path):
     outputs = [output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", ())]
-    return PICTURE.sub("", "\n".join(o.get("text") or "\n".join(o.data.values()) for o in outputs))
+    texts = [text for output in outputs for kind, text in output.get("data", output).items() if "text" in kind]
+    return "\n".join(texts)
 
 
 def test_a_rebuild_restores_a_deleted_figure_and_keeps_all_else(tmp_path):
@@ -40,9 +41,17 @@ def test_a_rebuild_restores_a_deleted_figure_and_keeps_all_else(tmp_path):
     done = subprocess.run([sys.executable, "-m", "analysis", "rebuild"], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0 and b"warning" not in done.stderr.lower(), done.stderr
     after, restored = outputs(), FIGURES / "meder_figure2.png"
-    assert is_current(restored, {restored: after["figures/meder_figure2.png"]})
+    assert is_current(restored, after["figures/meder_figure2.png"])
     changed = [name for name in before | after if before.get(name) != after.get(name)]
     assert set(changed) <= {"figures/meder_figure2.png"}, "stale: run make"
+    assert not (tmp_path / "results/rebuild").exists()
+
+
+@pytest.mark.parametrize("name", OURS)
+def test_each_notebook_is_as_it_was_published(name):
+    assert is_as_published(Notebook.load(NOTEBOOKS / f"{name}.ipynb")), (
+        f"Run: causal-reasoning rebuild --publish {name}"
+    )
 
 
 def test_no_committed_table_has_a_row_for_each_person():
@@ -63,37 +72,21 @@ def test_notebooks_are_saved_run_and_clean(path):
     assert not re.search(r"(^|\s)/\w+/\w+/", prose(path))
 
 
-def test_the_readme_quotes_the_committed_results():
-    readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
+def test_the_readme_is_short_quotes_the_committed_results_and_links_every_item():
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert len(text.split()) <= 700
     ours = pd.read_csv(FIGURES / "01_marchant_2023/marchant_statistics.csv").set_index("statistic")["value"]
-    claims = pd.read_csv(FIGURES / "claims.csv")
-    networks, tables = (
-        pd.read_csv(FIGURES / f"{name}_contest/second_looks.csv").groupby("data", sort=False).last()
-        for name in ("04_network", "05_table")
-    )
-    phrases = [
-        f"trust of {ours['Pr(H)']:.2f}",
-        f"{ours['RMSE, normative']:.4f} to {ours['RMSE, uncertainty']:.4f}",
-        *(f"and {pd.read_csv(file)['people'].max()} people tell" for file in FIGURES.glob("*/tie_breaker.csv")),
-        *(interval(*row[["behind", "low", "high"]]) for row in (networks.iloc[0], *tables.iloc[[0, 2, 3]].iloc)),
-    ]
-    assert [phrase for phrase in phrases if phrase not in readme] == []
-    verdicts = pd.read_csv(FIGURES / "04_network_contest/network_scores.csv").query("verdict != 'no verdict'")
-    leaders = verdicts[verdicts["model"].isin(["uncertainty", "shrinkage", "bayesian_mutation_sampler"])]
-    assert verdicts["data"].nunique() == 5 and set(leaders["verdict"]) <= {"best", "tied"}
-    assert "best" not in set(verdicts.query("model == 'uncertainty'")["verdict"])
-    assert "differs" not in set(claims["status"]) and claims["status"].eq("needs raw data").sum() == 1
-    strength = pd.read_csv(FIGURES / "05_table_contest/table_scores.csv").query("data.str.startswith('Buehner')")
-    assert strength.set_index("model")["verdict"]["three_structures"] == "worse"
-    assert "(c = 0.1, m = 0.9, b = 0.2)" in (FIGURES / "captions.json").read_text()
+    tests = pd.read_csv(FIGURES / "02_meder_2009/meder_experiment2_tests.csv").set_index(["question", "term"])["value"]
+    falls = pd.read_csv(FIGURES / "02_meder_2009/meder_mechanism.csv").query("experiment == 3")
+    numbers = [f"{ours['Pr(H)']:.2f}", f"{ours['RMSE, uncertainty']:.4f}", f"{ours['RMSE, normative']:.4f}"]
+    numbers += [f"{tests['diagnostic', 'P(c+|e+)']:.2f}", *falls[["people", "with M0"]].stack().map("{:.3f}".format)]
+    assert [number for number in numbers if number.removeprefix("0") not in text] == []
+    assert [file.name for file in FIGURES.glob("*.png") if f"figures/{file.name}" not in text] == []
 
 
-def test_analysis_needs_the_workbench_only_for_raw_data():
-    files = list((ROOT / "analysis").rglob("*.py"))
-    importers = {
-        file.name for file in files if re.search(r"^\s*(from|import) workbench", file.read_text("utf-8"), re.M)
-    }
-    assert importers == {"__main__.py", "marchant.py"}
+def test_only_the_front_door_names_the_workbench():
+    files = (ROOT / "analysis").rglob("*.py")
+    assert {file.name for file in files if "workbench" in file.read_text("utf-8")} == {"__init__.py", "__main__.py"}
 
 
 def test_the_gallerys_contents_lead_to_anchors():
@@ -120,15 +113,11 @@ def test_the_three_lists_of_dependencies_agree():
     assert conda == {*declared["dependencies"], f"python{declared['requires-python']}", "pip"}
     pinned = set(re.findall(r"^([\w-]+)==", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
     assert {
-        name.partition(">")[0] for name in declared["dependencies"] + declared["optional-dependencies"]["dev"]
+        re.split("[>;]", name)[0] for name in declared["dependencies"] + declared["optional-dependencies"]["dev"]
     } <= pinned
 
 
 def test_the_models_and_fits_load_no_plotting_or_papermill():
     code = "import sys; from analysis import Network, fit; print({'matplotlib', 'papermill'} & set(sys.modules))"
+    code += "; import analysis; analysis.marchant.Fit"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_notebooks_import_only_from_analysis():
-    sources = [cell.source for path in NOTEBOOKS.glob("0*.ipynb") for cell in nbformat.read(path, 4).cells]
-    assert [source for source in sources if re.search(r"(from|import) workbench", source)] == []

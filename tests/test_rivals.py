@@ -1,7 +1,10 @@
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from test_network import PAPER
 
 from analysis import InputError, Network, Plan
@@ -10,6 +13,12 @@ from workbench.reading.study import study_from
 
 QUERIES = ["X1 | Y=1, X2=1", "X1 | Y=1", "X1 | Y=1, X2=0", "X1 | X2=1"]
 PLAIN, BAYESIAN = "mutation_sampler", "bayesian_mutation_sampler"
+
+
+@cache
+def free_design(graph):
+    study = study_from({"scale": [0, 1], "networks": {"n": {"graph": graph, **dict.fromkeys("cmb", "free")}}})
+    return Plan(study, models=[BAYESIAN]).design
 
 
 def simulate_chains(network, length, chains=100_000):
@@ -107,7 +116,15 @@ def test_the_bayesian_sampler_matches_a_count_of_every_path(length):
 
 @pytest.mark.parametrize("graph", ["A -> B <- C", "A -> B -> C -| D"])
 def test_the_bayesian_samplers_sketch_is_right_to_three_decimals(graph):
-    study = study_from({"scale": [0, 1], "networks": {"n": {"graph": graph, **dict.fromkeys("cmb", "free")}}})
-    predictor = Plan(study, models=["bayesian_mutation_sampler"]).design.predictors["bayesian_mutation_sampler"]
+    predictor = free_design(graph).predictors[BAYESIAN]
     values = predictor.values_at(np.random.default_rng(0).uniform(-0.1, 1.1, (300, 5)))
     assert 0 < np.abs(predictor.survey(values) - predictor(values)).max() < 1e-3
+
+
+@given(st.sampled_from(["A -> B <- C", "A -> B -> C -| D"]), st.lists(st.floats(0, 1), min_size=5, max_size=5))
+def test_the_fast_sampler_of_fits_is_the_plain_one(graph, positions):
+    design = free_design(graph)
+    values = design.predictors[BAYESIAN].values_at(np.array([positions]))
+    chain_length, beta, *taught = values[0]
+    plain = Network(graph, *taught).predict(design.items["query"], model=BAYESIAN, chain_length=chain_length, beta=beta)
+    assert design.predictors[BAYESIAN](values)[0] == pytest.approx(plain.to_numpy(), abs=1e-8)

@@ -172,7 +172,7 @@ def test_trust_means_nothing_where_there_are_no_links():
     assert p_h["moot_because"].to_dict() == {"linked": "", "unlinked": "m is near 0"}
     assert results.contrasts.query("parameter == 'p_h'")["verdict"].item() == "no verdict"
     assert results.comparison.query("model == 'uncertainty'")["collapsed_into"].tolist() == ["normative"] * 2
-    assert "cannot be compared; it means nothing in condition unlinked, where m is near 0" in summary(results)
+    assert "p_h" not in summary(results) and "m differs" in summary(results)
 
 
 def test_the_curve_does_not_magnify_rounding_errors():

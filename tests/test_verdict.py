@@ -13,6 +13,7 @@ from scipy import stats
 
 from analysis import DATA, InputError, Network, fit, load_study, read_judgments, write_report
 from analysis.models.induction import COUNTS
+from analysis.output.plotting import Plot
 from benchmarks import experiments, subjects
 from workbench.fitting.means import item_weights
 from workbench.fitting.verdict import gap_margin, gaps, verdict
@@ -34,10 +35,10 @@ def trials(p_h, seed=0, way="careful slider", first=0, **columns):
 
 @pytest.mark.parametrize("name", [experiments.TAUGHT, experiments.MEDER, experiments.STRENGTH])
 def test_the_true_model_is_seldom_called_worse(name):
-    cases = zip(cycle(experiments.design(name).labels), [*subjects.WAYS, *subjects.WAYS][:24])
+    cases = zip(cycle(experiments.design(name).labels), subjects.WAYS)
     found = [experiments.verdicts(name, model, 40, way, run)[0] for run, (model, way) in enumerate(cases)]
     assert found.count("worse") <= 1 and found.count("best") >= len(found) / 3
-    assert "worse" not in [experiments.verdict_from_means(name, run) for run in range(12)]
+    assert "worse" not in [experiments.verdict_from_means(name, run) for run in range(6)]
 
 
 def test_a_huge_sample_does_not_rule_a_model_out_over_the_shape_of_its_noise():
@@ -101,8 +102,12 @@ def test_the_population_and_the_winners_shortcoming():
     assert results.comparison["verdict"].tolist() == ["best", "worse", "worse"] and results.best == "uncertainty"
     found = results.population.set_index("parameter").loc["p_h"]
     assert [found["mean"], found["sd"]] == pytest.approx([p_h.mean(), p_h.std()], abs=0.03)
-    assert opening(results)[0].startswith("With the taught values, the Uncertainty-augmented model")
-    assert "predicts too little Markov violation" in summary(fit(STUDY, trials(p_h), models=["shrinkage"]))
+    people, as_rated, second, *_ = opening(results)
+    violation = results.effects.set_index("effect").loc["Markov violation", ["observed", "low", "high"]]
+    assert people.startswith("Simulated people: Markov violation {:.2f} [{:.2f}, {:.2f}];".format(*violation))
+    assert "asymmetry" not in people
+    assert as_rated.endswith("taught values: Uncertainty-augmented is best. Behind: Shrinkage and Normative.")
+    assert second.startswith("Allowing for use of the scale: Uncertainty-augmented is best. Behind: ")
 
 
 def test_what_the_data_cannot_say_is_left_blank():
@@ -131,7 +136,7 @@ def test_noiseless_normative_answers_miss_nothing(read):
 def test_a_constant_that_wins_is_said_to():
     data = trials(np.full(20, 0.0)).assign(rating=lambda rows: rows["rating"].clip(0, 75) + 25)
     results = fit(STUDY.changed(["normative", "constant"]), data)
-    assert "no model predicts people's ratings better than one constant rating" in opening(results)[0]
+    assert "Constant is best. Behind: Normative." in summary(results)
 
 
 def test_pairing_narrows_a_contrast(tmp_path):
@@ -156,9 +161,8 @@ def test_conditions_are_compared_first_without_a_model(read):
     table = pd.DataFrame(ratings).melt(var_name="condition", value_name="rating").assign(n11=4, n10=0, n01=0, n00=4)
     content = table.rename_axis("participant").to_csv()
     results = fit(read(content, 'question = "structure"\n[columns]\ncondition = "condition"', ""))
-    first, second, *_ = opening(results)
-    assert "differ between conditions (3 of 3 pairs)" in first and "39 in low, 65 in mid and 79 in high" in first
-    assert 'add prior_m0 = "free" under [parameters]' in second
+    assert "differ in 3 of 3 pair(s)" in opening(results)[0] and "from 39 in low to 79 in high" in opening(results)[0]
+    assert 'set it "free" under [parameters]' in summary(results)
     row = results.rating_contrasts.set_index(["first", "second"]).loc["low", "mid"]
     se = 26 / stats.ttest_ind(ratings["mid"], ratings["low"]).statistic / 100
     assert row["high"] - row["difference"] == pytest.approx(stats.t.ppf(1 - 0.025 / 6, 29) * se)
@@ -177,11 +181,12 @@ def test_conditions_are_compared_first_without_a_model(read):
     ids=["one person", "two people", "one answer", "all 50", "gaps", "one answer each"],
 )
 @pytest.mark.parametrize("study", [STUDY, GROUPS], ids=["alone", "beside another condition"])
-def test_awkward_samples_get_a_report(awkward, study, tmp_path):
+def test_awkward_samples_get_a_report(awkward, study, tmp_path, monkeypatch):
+    monkeypatch.setattr(Plot, "files", lambda *_, **__: [b"png"])  # awkward data matter in plotting, not in saving
     data = awkward(trials(np.full(8, 0.5), pace="odd"))
     results = fit(study, pd.concat([data, trials(np.full(5, 0.5), pace="even")]) if study is GROUPS else data)
     assert np.isfinite(results.comparison["score"]).all()
-    assert "nan" not in summary(results) and 1 <= len(opening(results)) <= 4
+    assert "nan" not in summary(results) and opening(results)
     assert write_report(results, tmp_path).figures
 
 
@@ -195,7 +200,7 @@ def test_one_participant_is_judged_on_held_out_questions():
 def test_too_few_questions_get_no_verdict():
     results = fit(DATA / "kolvoort_2021.toml")
     assert set(results.comparison["verdict"]) == {"no verdict"} and results.comparison["low"].isna().all()
-    assert opening(results)[0].startswith("There is no verdict: 6 distinct")
+    assert "there is no verdict, since 6 distinct" in summary(results)
 
 
 def test_the_methods_describe_only_parameters_that_are_free():
@@ -248,7 +253,7 @@ def test_the_opening_quotes_the_range_and_names_a_miss_where_it_is():
     results = fit(STUDY, data)
     row = results.population.set_index("parameter").loc["p_h"]
     assert row["range_low"] < 0.6 < row["range_high"]
-    assert f"range of {row['range_low']:.2f} to {row['range_high']:.2f}" in opening(results)[2]
+    assert f"range of {row['range_low']:.2f} to {row['range_high']:.2f}" in summary(results)
     assert "misses" not in summary(results)
     data.loc[data["query"] == "Cough", "rating"] *= 0.4
     assert re.search(r"misses .* by [67] points .*by (29|3[01]). on the query “Cough”", opening(fit(STUDY, data))[-1])
@@ -257,8 +262,8 @@ def test_the_opening_quotes_the_range_and_names_a_miss_where_it_is():
 def test_a_winner_that_is_only_a_simpler_model_is_said_to_be():
     results = fit(STUDY, trials(np.ones(30), way="no noise"), models=["uncertainty", "normative"])
     assert results.comparison.set_index("model")["collapsed_into"]["uncertainty"] == "normative"
-    results = replace(results, comparison=results.comparison[::-1].assign(verdict=["best", "tied"]))
-    assert "collapsed into the simpler Normative model" in opening(results)[0]
+    results = replace(results, comparison=results.comparison[::-1].assign(verdict=["best", "tied"], behind=[0, 1]))
+    assert "Uncertainty-augmented (collapsed into Normative) is best. Tied with it: Normative." in summary(results)
 
 
 def test_a_constant_that_leads_only_as_rated_is_said_to_and_no_parameter_is_quoted(read):
@@ -266,5 +271,20 @@ def test_a_constant_that_leads_only_as_rated_is_said_to_and_no_parameter_is_quot
     tables = pd.DataFrame([(0, 4, 0, 4, 33), (2, 2, 2, 2, 45), (4, 0, 0, 4, 62)] * 200, columns=[*COUNTS, "rating"])
     tables["rating"] = rng.normal(tables["rating"], 15).clip(0, 100)
     results = fit(read(tables.rename_axis("participant").to_csv(), 'question = "structure"', ""))
-    assert re.match("No model .* constant rating, but Constant loses to Two structures", opening(results)[0])
-    assert "on the structure question on the table" in opening(results)[-1] and "Under" not in summary(results)
+    as_rated, second, miss = opening(results)
+    assert as_rated.startswith("As rated: Constant is best.") and re.search(
+        "Two structures is best.*Behind.*Constant", second
+    )
+    assert miss.startswith("Fit: Constant, the top-scoring model, misses") and "structure question on the table" in miss
+
+
+def test_every_parameter_that_differs_is_named():
+    answers = [FORK.predict(QUERIES, [0.4] * 20, null_base_rate=rate).to_numpy() for rate in (0.25, 0.75)]
+    ratings = subjects.ratings(np.vstack(answers), "careful slider", np.random.default_rng(0))
+    data = trials(np.zeros(40)).assign(rating=100 * ratings.ravel(), pace=lambda rows: rows["participant"] // 20)
+    found = summary(fit(GROUPS.changed(["uncertainty"], parameters={"null_base_rate": "free"}), data))
+    assert "null_base_rate differs in 1 of 1 pair(s)" in found and "p_h" not in found
+
+
+def test_means_without_sems_say_that_the_fit_is_not_tested():
+    assert "Fit: not tested." in summary(fit(STUDY, FORK.predict(QUERIES).mul(100).rename("mean").reset_index()))

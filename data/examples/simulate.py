@@ -15,7 +15,7 @@ def simulated(name: str) -> pd.DataFrame:
     """Each person has their own parameters, and answers with normal noise that the scale's ends cut off."""
     plan, rng = Plan(Path(__file__).with_name(f"{name}.toml")), np.random.default_rng(1)
     predictor = plan.design.predictors[EXAMPLES[name]]
-    predictions = predictor(predictor.spread(rng.uniform(0.15, 0.85, (PEOPLE, len(predictor.free)))))
+    predictions = predictor(predictor.values_at(rng.uniform(0.15, 0.85, (PEOPLE, len(predictor.free)))))
     people = pd.DataFrame({"participant": [f"simulated-{number:02}" for number in range(1, PEOPLE + 1)]})
     table = people.merge(plan.items.drop(columns="direction", errors="ignore"), how="cross")
     return table.assign(rating=(plan.study.scale[1] * rng.normal(predictions, 0.1).clip(0, 1).ravel()).round())

@@ -14,13 +14,15 @@ from workbench.reading.trials import read_judgments
 
 
 class Known(NamedTuple):
-    """What a study says about its own design. Without raw data, the last two are 0."""
+    """What a study says about its own design. Without raw data, `items_each` and `scatter` are 0."""
 
     items: pd.DataFrame
     origin: str
     items_each: int = 0
     scatter: float = 0
     """The typical SD between people's ratings of one item."""
+    problem: str = ""
+    """Why these items may not be the user's. They can then be simulated, but get no sample size."""
 
 
 def known_design(study: Study, files: Files = ()) -> Known:
@@ -32,9 +34,8 @@ def known_design(study: Study, files: Files = ()) -> Known:
     has_files = not isinstance(files, list | tuple) or len(files) > 0
     missing = [path for name in study.files if not matches(path := checked_path("Each data file", name))]
     if not has_files and missing and not study.items:
-        raise InputError(
-            f"{not_found(missing[0])} To plan with no data, list the questions under [items], or remove `files`."
-        )
+        advice = "To plan before there are data, list the questions under [items], or remove `files`."
+        return known._replace(problem=f"{not_found(missing[0])} {advice}")
     if not has_files and (missing or not study.files):
         return known
     try:

@@ -163,7 +163,12 @@ class Plan:
         """The models' unusual settings, for saved tables to state."""
         return unusual_settings(self.study, self.labels)
 
+    def _check_questions(self) -> None:
+        if self.known.problem:
+            raise InputError(self.known.problem)
+
     def _both_models(self) -> tuple[str, str]:
+        self._check_questions()
         if not self.rival:
             raise InputError(
                 f"Telling models apart takes two, but only {self.true_model} is listed. Add a rival under `models`."
@@ -311,6 +316,7 @@ class Plan:
     @one_thread
     def people_for_change(self) -> tuple[power.Power, power.Power]:
         """How many people a condition it takes to find the change as rated, and in both readings (`differs`)."""
+        self._check_questions()
         given = self.simulator, self.true_model, self.parameter, self.two_centres(), self.within_subjects
         return power.for_change(*given, self.wanted_power, np.random.default_rng(self.seed))
 
