@@ -65,6 +65,11 @@ def test_the_second_estimate_is_least_squares_and_its_error_a_jackknifes(sixty):
     assert row["range_high"] == max(row["high"], row["high_pulled"])
 
 
+@pytest.mark.parametrize("way", ["log odds times 1.4", "middle answers left blank"])
+def test_the_range_of_a_large_study_covers_under_a_habit_that_raises_both_estimates(way):
+    assert sum(experiments.p_h_estimate("fork", 500, way, run)["range covers"] for run in range(6)) >= 4
+
+
 def test_misfit_is_hotellings_test_and_the_ceiling_is_the_sampling_error(sixty):
     best = sixty.absolute_fit.iloc[0]
     ratings = sixty.data.ratings

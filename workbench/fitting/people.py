@@ -16,6 +16,11 @@ from workbench.fitting.verdict import judge_people
 from workbench.progress import progress
 
 
+def has_unplanned_blanks(ratings: pd.DataFrame) -> bool:
+    """Under 5% of blank answers can hardly move an estimate, and half or more are blank by design."""
+    return bool(0.05 < ratings.isna().to_numpy().mean() < 0.5)
+
+
 def read_all(design: Design, ratings: Array) -> dict[str, Readings]:
     """Every model's fits, the simplest model first."""
     return {
@@ -36,9 +41,15 @@ def population_table(
     t = t_critical(len(second.people))
     first = with_interval(predictor, "mean", as_rated.mean, np.where(as_rated.on_bound, np.nan, t * as_rated.se))
     first["sd"] = as_rated.sd
-    values = second.values.to_numpy()
-    bias = second_bias(design, model, as_rated, ratings) if second.values.count() else 0
-    as_found, corrected = (with_interval(predictor, "mean", each, t * second.se) for each in (values, values - bias))
+    as_found = with_interval(predictor, "mean", second.values.to_numpy(), t * second.se)
+    if not second.values.count():
+        return both_readings(predictor, first, as_found)
+    bias = second_bias(design, model, as_rated, ratings)
+    to_correct = second
+    if has_unplanned_blanks(ratings):
+        # Blanks may be sliders left in the middle. If they fall at random, filling them is only a pull, which is free.
+        to_correct, _ = second_estimates(design, model, ratings.fillna(0.5))
+    corrected = with_interval(predictor, "mean", to_correct.values.to_numpy() - bias, t * to_correct.se)
     return both_readings(predictor, first, as_found, corrected)
 
 

@@ -3,6 +3,7 @@
 from analysis import __version__
 from workbench.fitting.design import FEWEST_QUESTIONS, enough_to_bend
 from workbench.fitting.means import LEAST_RMSE_GAP
+from workbench.fitting.people import has_unplanned_blanks
 from workbench.fitting.population import is_one_each
 from workbench.fitting.results import Results
 from workbench.fitting.verdict import LEAST_GAP, LEAST_GAP_PER_ANSWER
@@ -55,6 +56,8 @@ def _people(parts: list[Results]) -> str:
             "use of the scale free and a sandwich variance. Its range spans both 95% intervals, and the second "
             "again less its bias, which was measured by refitting the item means that the first fit expected."
         )
+    if any(len(part.population) and has_unplanned_blanks(part.data.ratings) for part in parts):
+        text += " For that corrected interval, blank answers were counted as the midpoint."
     return f"{text} A model's score was each participant's log likelihood under the fit to the others, to first order."
 
 
