@@ -13,6 +13,7 @@ from analysis import (
     DATA,
     ROOT,
     InputError,
+    Plan,
     fit,
     load_study,
     read_judgments,
@@ -24,6 +25,8 @@ from analysis.output.plotting import model_style
 from analysis.output.tables import to_csv
 from analysis.rivals import NETWORK_MODELS
 from workbench.paths import locate
+from workbench.reading.study import study_from
+from workbench.report import figures
 from workbench.report.methods import methods
 from workbench.tasks.table_models import THREE_STRUCTURES
 
@@ -196,3 +199,13 @@ def test_a_path_starts_at_the_top_folder_before_the_notebooks_own(tmp_path, monk
     monkeypatch.setenv("JUPYTER_SERVER_ROOT", str(tmp_path))
     found = [path.resolve() for path in locate(["a.csv", "b.csv", "../a.csv"])]
     assert found == [tmp_path / "a.csv", tmp_path / "notebooks/b.csv", tmp_path / "a.csv"]
+
+
+def test_a_large_study_gets_bars_only_for_the_items_that_are_missed_most():
+    study = study_from(
+        {"scale": [0, 1], "networks": {"n": {"graph": "A -> B -> C -> D", "c": 0.5, "m": 0.7, "b": 0.2}}}
+    )
+    rows = Plan(study, noise=0.01).simulate("normative", 3)
+    rows.loc[rows["query"] == "D | A=1", "rating"] = 0
+    (ax,) = figures.item_means(fit(study, rows, models=["normative"])).figure.axes
+    assert len(ax.patches) == 15 and ax.get_xticklabels()[0].get_text() == "n: D | A=1"

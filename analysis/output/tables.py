@@ -153,4 +153,4 @@ class Layout:
             return (
                 f"\\parbox{{\\linewidth}}{{{words}\\par\\smallskip\\adjustbox{{max width=\\linewidth}}{{{tabular}}}}}\n"
             )
-        return f"\\begin{{table}}\n\\centering\n\\caption{{{words}}}\n{tabular}\n\\end{{table}}\n"
+        return f"\\begin{{table}}\n\\centering\n\\caption{{{words}}}\\smallskip\n{tabular}\n\\end{{table}}\n"

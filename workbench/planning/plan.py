@@ -279,7 +279,10 @@ class Plan:
         items_each = len(design.items) if rates_all else min(self.simulator.items_each, len(design.items))
         plan = copy(self)
         plan.simulator = replace(self.simulator, design=design, items_each=items_each)
-        plan.known = self.known._replace(origin="The design is the best that a search found.")
+        origin = "The design is the best that a search found."
+        if dropped := [name for name in self.study.items if name not in study.items]:
+            origin += f" Take these questions out of your survey: {', '.join(dropped)}."
+        plan.known = self.known._replace(origin=origin)
         plan.is_improved = True
         plan._powers = {}
         return plan

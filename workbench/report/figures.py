@@ -39,7 +39,7 @@ CAPTIONS = {
     "individual_fits": "Each participant's own least-squares estimates, where their answers identify them.",
 }
 GAP_KEY = "Filled: as rated. Hollow: in the second reading."
-MAX_PANELS, BARS_PER_PANEL = 8, 30
+MAX_PANELS, BARS_PER_PANEL, MOST_BARS = 8, 30, 72
 MOST_ITEMS, GAP_PANELS = 12, 3
 """In one figure of conditions, so that it fits on a page."""
 PHONE_WIDTH = 3.6
@@ -138,10 +138,22 @@ def _bar_axes(layout: pd.DataFrame, results: Results) -> tuple[Any, list[tuple[A
     return figure, placed, _first(sum(map(len, parts)), len(bars), "items")
 
 
+def _worst_fitted(results: Results) -> pd.DataFrame:
+    """A layout of one panel, for a study with more items than anyone could read bars for."""
+    model, items = results.comparison["model"].iloc[0], results.data.items
+    errors = (results.predictions["mean"] - results.predictions[model]).abs().round(9)
+    worst = errors.nlargest(BARS_PER_PANEL // 2).index
+    title = f"The {len(worst)} of {len(items)} items that {results.labels[model]} misses most"
+    labels = [results.data.study.task.label(items, row) for row in worst]
+    return pd.DataFrame({"panel": title, "group": "", "label": labels}, worst)
+
+
 @styled
 def item_means(results: Results) -> Plot:
     """The means and the predictions. A network's are laid out as in Marchant et al.'s Figure 3."""
     layout = results.data.study.task.layout(results.data.items)
+    if len(layout.drop_duplicates()) > MOST_BARS:
+        layout = _worst_fitted(results)
     figure, placed, remark = _bar_axes(layout, results)
     pooled = _pooled(results, layout)
     for ax, rows in placed:
