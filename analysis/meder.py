@@ -101,15 +101,16 @@ def _laid_out(cells: pd.DataFrame, rows: list[str]) -> pd.DataFrame:
 
 def _table(number: int, caption: str, numbers: pd.DataFrame, printed: pd.DataFrame, source: str) -> Table:
     """Give two laid-out forms their headers: on one line for the CSV file, and spanning for print."""
-    has_two = numbers.columns.levshape[0] > 1
+    is_first = number <= 2  # then there is one experiment, and no heading for it
     flat, spanning = [], []
     for experiment, level, question in numbers.columns:
-        flat.append(", ".join(filter(None, [has_two * f"Exp. {experiment}", f"{DIAGNOSTIC} = {level:.3g}", question])))
-        headings = [has_two * f"Experiment {experiment}", superscripts(DIAGNOSTIC), str(round(level, 2)), question]
-        spanning.append(tuple(filter(None, headings)))
+        on_one_line = [f"Exp. {experiment}", f"{DIAGNOSTIC} = {level:.3g}", question]
+        stacked = [f"Experiment {experiment}", superscripts(DIAGNOSTIC), str(round(level, 2)), question]
+        flat.append(", ".join(filter(None, on_one_line[1:] if is_first else on_one_line)))
+        spanning.append(tuple(filter(None, stacked[1:] if is_first else stacked)))
     numbers = numbers.set_axis(flat, axis=1).rename(index="{:.3g}".format, level=PREDICTIVE)
     printed = printed.set_axis(pd.MultiIndex.from_tuples(spanning), axis=1)
-    where = "Experiments 2 and 3" if has_two else "Experiment 1"
+    where = "Experiment 1" if is_first else "Experiments 2 and 3"
     return Table(f"meder_table{number}", f"Table {number}", caption.format(where), numbers, printed, source)
 
 
@@ -269,8 +270,8 @@ def figure2(
     values = values.join(structure_induction(values, prior, direction=direction))
     figure = _papers_panels(values) if is_papers else _own_panels(values)
     add_legend(figure, figure.axes)
-    changes = [(not is_papers) * "tables other than the paper's", prior_settings(prior)]
-    changes.append((direction != GENERATIVE) * f"direction = {direction}")
+    changes = ["" if is_papers else "tables other than the paper's", prior_settings(prior)]
+    changes.append("" if direction == GENERATIVE else f"direction = {direction}")
     settings = "; ".join(filter(None, changes))
     remark = f"{remark} {direction_note(tables, direction)}".strip()
     title = "Figure 2. Structure posteriors and estimates"

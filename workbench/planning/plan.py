@@ -203,17 +203,12 @@ class Plan:
     def assumptions(self) -> str:
         """The design, and what is assumed about people."""
         sentences = [self.known.origin, self.study.task.description()]
-        if (
-            self.has_cases
-            and self.study.networks
-            and not self.study.task.is_within(self.items, {"cases": self.bounds["cases"]})
-        ):
-            sentences.append(
-                f"No {self.bounds['cases'][1]:g} cases or fewer can teach the answers to all its questions."
-            )
-        sentences += answers.about_people(
-            self.simulator, list(filter(None, [self.true_model, self.rival])), self.known.scatter
-        )
+        is_network = bool(self.study.networks)
+        if is_network and self.has_cases and not self.study.task.teachable(self.items, self.bounds).all():
+            most = self.bounds["cases"][1]
+            sentences.append(f"No {most:g} cases or fewer can teach the answers to all its questions.")
+        models = [model for model in (self.true_model, self.rival) if model]
+        sentences += answers.about_people(self.simulator, models, self.known.scatter)
         if self.is_improved:
             sentences.append("This assumes that people's trust and noise do not change with what they are taught.")
         sentences.append(f"{len(self.labels)} models are compared.")
@@ -256,6 +251,7 @@ class Plan:
         given = {name: limits[name] for name in bounds or {}}
         if questions in (None, len(self.items)) and self.study.task.is_within(self.items, given):
             plans.insert(0, copy(self))  # first, so that it wins a tie
+            plans[0].is_improved = False
 
         best = plans[0]
         for plan in progress("Simulating designs", plans[1:]):
