@@ -32,7 +32,7 @@ install: linked .venv/with-lab .venv/with-tests
 
 # A copied or renamed clone brings along an install that still points to where it came from.
 linked: .venv/ready
-	@pwd -P | cmp -s - .venv/clone || { $(INSTALL) --no-deps --editable . && pwd -P > .venv/clone; }
+	@pwd -P | cmp -s - .venv/clone || { $(INSTALL) --no-deps --no-build-isolation --editable . && pwd -P > .venv/clone; }
 
 # Prints the packages in one of pyproject.toml's lists, a line each, apart from JupyterLab.
 LISTED = .venv/bin/python -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; print("\n".join(name for name in project$(1) if not name.startswith("jupyterlab")))'
@@ -41,7 +41,7 @@ LISTED = .venv/bin/python -c 'import tomllib; project = tomllib.load(open("pypro
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	@$(call LISTED,["dependencies"]) > .venv/basic.txt
-	$(PINNED) --requirement .venv/basic.txt
+	$(PINNED) --requirement .venv/basic.txt hatchling editables
 	rm -f .venv/clone
 	touch $@
 

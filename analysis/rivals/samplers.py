@@ -43,8 +43,9 @@ def mutation_sampler(joint: Array, queries: QuerySet, chain_length: Array) -> Ar
     lengths = chain_length[:, 0]
     current = np.repeat(start[:, None], len(joint), axis=1)  # states by joint distributions
     visits = np.full((len(start), max(len(joint), len(lengths))), INITIAL_VISITS)
-    for taken in range(int(np.ceil(lengths.max()))):
-        visits += np.clip(lengths - taken, 0, 1) * current  # a fractional length counts part of its last sample
+    shares = np.clip(lengths - np.arange(np.ceil(lengths.max()))[:, None], 0, 1)
+    for share in shares:  # a fractional length counts part of its last sample
+        visits += share * current
         current = np.einsum("msj,msj->sj", moves, current[origins])  # sum over the moves into each state
     hit, condition = queries.masses(visits.T)
     return hit / condition
