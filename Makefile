@@ -3,6 +3,8 @@ PYTHON ?= python3
 RUN := .venv/bin/python -m
 INSTALL := $(RUN) pip install --quiet --no-compile --disable-pip-version-check
 PINNED := $(INSTALL) --constraint requirements.txt
+# The install compiles nothing, so Python must keep what it compiles on import. Many containers turn that off.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: rebuild test lint lab bench calibrate install linked
 
