@@ -1,4 +1,4 @@
-"""Print the tables of docs/performance.md. Name sections to run only those: python -m benchmarks networks."""
+"""Print the figures of docs/performance.md, and more. Name sections to run only those: python -m benchmarks fits."""
 
 import compileall
 import os
