@@ -108,7 +108,7 @@ def test_the_questions_and_their_number_for_each_person_come_from_the_data(tmp_p
     rows = Plan(DATA / "examples/tables.toml", items_each=1).simulate("three_structures", 80)
     assert rows["participant"].is_unique and rows.value_counts(["n11", "n01", "question"]).tolist() == [10] * 8
     (tmp_path / "study.toml").write_text('scale = [0, 7]\nfiles = ["data.csv"]')
-    with pytest.raises(InputError, match="there is no 'data.csv'"):
+    with pytest.raises(InputError, match=r"there is no 'data\.csv'"):
         Plan(tmp_path / "study.toml").answer()
     assert len(Plan(tmp_path / "study.toml", files=rows.head(3)).items) == 3
     rows.to_csv(tmp_path / "data.csv")
@@ -195,7 +195,8 @@ def test_the_found_design_is_the_best_finalist_and_its_cases_teach_every_answer(
 
     monkeypatch.setattr(power, "to_tell", to_tell)
     better = plan.improved()
-    assert better.people_to_tell().people == 20 and len(cases := better.cases()) <= 40
+    cases = better.cases()
+    assert better.people_to_tell().people == 20 and len(cases) <= 40
     normative = Network("X1 -> Y <- X2", **better.study.task.given()).predict(better.items["query"])
     for query, answer in normative.items():
         target, evidence = peers.question(query)
