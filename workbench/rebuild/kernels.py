@@ -20,7 +20,7 @@ import papermill
 import zmq
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from jupyter_core.utils import run_sync
+from jupyter_core.utils import ensure_event_loop, run_sync
 from papermill.execute import ERROR_MARKER_TAG
 from tqdm import tqdm
 
@@ -108,8 +108,9 @@ class Runner:
         is_short = os.name == "nt" or len(os.fsencode(self._scratch)) + 15 < _LONGEST_SOCKET
         with (
             TemporaryDirectory(dir=self._scratch if is_short else "/tmp") as sockets,
+            ExitStack() as loops,  # each thread's event loop, which prints a traceback if it is left open
             ExitStack() as cleanup,
-            ThreadPoolExecutor(cores) as pool,
+            ThreadPoolExecutor(cores, initializer=lambda: loops.callback(ensure_event_loop().close)) as pool,
         ):
             cleanup.callback(self._shut_down_all)
             try:
