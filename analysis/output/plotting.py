@@ -46,8 +46,8 @@ _STYLE: Any = {
     "legend.fontsize": 7,
     "legend.frameon": False,
     "figure.facecolor": "white",
-    "figure.constrained_layout.h_pad": 0.07,
-    "figure.constrained_layout.w_pad": 0.07,
+    "figure.constrained_layout.h_pad": 0.08,  # whole pixels: on a half, rounding errors would move an axis
+    "figure.constrained_layout.w_pad": 0.08,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a $ in a user's label is text
 }
