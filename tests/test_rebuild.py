@@ -143,7 +143,13 @@ def test_an_interruption_leaves_no_kernel_and_no_change(project, interruption):
     write_notebook(project / "notebooks/two.ipynb", "pathlib.Path('started').touch(); import time; time.sleep(300)")
     # Under nohup, or in the background, a child would inherit the order to ignore Ctrl-C.
     before = published(project)
-    process = start(project, "two", "--publish", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = start(
+        project,
+        "two",
+        "--publish",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        env=os.environ | {"PYTHONWARNINGS": "always:unclosed event loop"},
+    )
     while not (project / "started").exists():
         assert process.poll() is None
         time.sleep(0.05)
@@ -151,6 +157,7 @@ def test_an_interruption_leaves_no_kernel_and_no_change(project, interruption):
     process.send_signal(interruption)
     printed = process.communicate(timeout=60)[0]
     assert process.returncode == 130 and "Traceback" not in printed, printed
+    assert "unclosed event loop" not in printed  # now and then, one ends in a traceback
     assert kernels and not any(map(is_alive, kernels))
     assert published(project) == before
 
