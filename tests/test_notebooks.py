@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import nbconvert
 import nbformat
@@ -15,6 +16,7 @@ from traitlets.config import Config
 from analysis import DATA, ROOT, InputError, Network, Plan, fit, load_study, structure_induction
 from analysis.output.plotting import Plot
 from workbench import scoreboard
+from workbench.progress import BATCH
 
 WIDGET = "application/vnd.jupyter.widget-view+json"  # which holds a new id each time
 
@@ -27,6 +29,7 @@ def notebook(name):
 def run(tmp_path, monkeypatch):
     """Run a notebook's cells with these parameters, saving in out/, and return its Markdown."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(BATCH, "1")  # or a slow machine would print progress bars
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # which IPython replaces
     # Each picture is drawn once, and small. The rebuild's test looks at the real ones.
     files = Plot.files
@@ -154,6 +157,7 @@ def test_a_notebook_stops_before_its_work(run, name, parameters, message):
 def test_an_export_to_latex_has_every_figure_and_table():
     node = nbformat.read(notebook("02"), 4)
     node.cells = [cell for cell in node.cells if "out.save(" in cell.source]  # Markdown cells would need pandoc
-    latex, resources = nbconvert.LatexExporter().from_notebook_node(node)
+    beside = Path(nbconvert.__file__).parents[1] / "share/jupyter/nbconvert/templates"  # after pip install --target
+    latex, resources = nbconvert.LatexExporter(extra_template_basedirs=[str(beside)]).from_notebook_node(node)
     assert len(resources["outputs"]) == 2 and latex.count(r"\toprule") == 4
     assert notebook("02").read_text(encoding="utf-8").count("iVBORw0KGgo") == 4
