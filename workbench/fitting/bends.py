@@ -99,13 +99,18 @@ def _answer_weights(ratings: pd.DataFrame) -> Array:
     return answers / answers.mean()
 
 
+def _bent(design: Design, predictions: Array, means: Array, weights: Array) -> Array:
+    """The predictions through the best curve or, with too few questions for one, the best pull."""
+    bend = rising_cubic if design.may_bend else best_pull
+    return bend(predictions, means, weights)
+
+
 def _fit_with_bend(design: Design, model: str, means: Array, weights: Array, starts: Array) -> Solutions:
     """Least squares on these item means, with the bend free."""
     predictor = design.predictor(model)
-    bend = rising_cubic if design.may_bend else best_pull
 
     def predict_bent(values: Array) -> Array:
-        return np.array([bend(row, means, weights) for row in predictor(values)]).reshape(-1, len(means))
+        return np.array([_bent(design, row, means, weights) for row in predictor(values)]).reshape(-1, len(means))
 
     return descend(replace(predictor, predict=predict_bent), starts[None], means[None], weights, _EFFORT)
 
@@ -132,10 +137,9 @@ def second_estimates(design: Design, model: str, ratings: pd.DataFrame) -> tuple
     weights = _answer_weights(ratings)
     if not predictor.free:
         return items.combined(np.empty((len(means), 0)), pd.Series(dtype=float)), True
-    bend = rising_cubic if design.may_bend else best_pull
     found = _fit_with_bend(design, model, means, weights, design.search(model).likely_starts(means, weights))
     predictions = predictor(found.values)
-    terms, slopes = _bend_terms(predictions[0], bend(predictions[0], means, weights), design.may_bend)
+    terms, slopes = _bend_terms(predictions[0], _bent(design, predictions[0], means, weights), design.may_bend)
 
     # A parameter is measured only by the part of its effect that no bend can imitate.
     roots = np.sqrt(weights)
