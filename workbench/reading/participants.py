@@ -119,6 +119,8 @@ def _backups(cells: Cells, labels: list[str], study: Study) -> dict[str, str]:
         for gap in re.finditer(r"[\W_]", stem)
         if stem[: gap.start()] in stems
     ]
+    if not pairs:
+        return {}
     hashes = pd.util.hash_pandas_object(cells.frame.filter([*study.asking_columns, "rating"]), index=False)
     by_file = hashes.groupby(cells.frame["file"].to_numpy())
     backups = {}
