@@ -37,12 +37,9 @@ def graph_panel(
         arrow |= {"patchA": boxes[cause], "patchB": boxes[effect], "connectionstyle": f"arc3,rad={bend}"}
         ax.annotate("", end, start, arrowprops=arrow | {"linewidth": 0.9})
         # Not quite halfway, where two links that cross would meet.
-        beside = (
-            start
-            + (0.42 if down else 0.5) * (end - start)
-            + bend / 2 * np.array([down, -across])
-            + [0, 0.3 * (down == 0)]
-        )
+        on_line = start + (0.42 if down else 0.5) * (end - start)
+        on_arc = on_line + bend / 2 * np.array([down, -across])
+        beside = on_arc + np.array([0, 0 if down else 0.3])  # a level link has its note above it
         ax.text(*beside, note, fontsize=7, bbox={"fc": "white", "ec": "none", "pad": 1}, **_CENTRED)
     ax.set(aspect="equal")
     ax.set_axis_off()

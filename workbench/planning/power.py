@@ -171,9 +171,8 @@ def for_change(
     first, second = (_estimates(simulator, model, parameter, ratings)[1] for ratings in samples)
     effect = high - low
     direction = np.sign(effect[0])
-    own_errors = len(first) * (
-        second - first
-    )  # a person's influence on a mean is their error over the number of people
+    # A person's influence on a mean is their error over the number of people.
+    own_errors = len(first) * (second - first)
     contributions = direction * (effect + own_errors)
 
     def excludes_zero(size: int, total: Array, se: Array) -> Array:

@@ -22,8 +22,16 @@ from workbench.reading.study import Study, load_study
 from workbench.text import MISSING, comparable, fold, toml
 
 MAX_CONDITIONS = 50
-_AS_PLANNED: dict[str, Any] = {"columns": {}, "keep": {}, "require": {}, "reversed": [], "exclude": [], "missing": []}
-_AS_PLANNED |= {"one_person_per_row": False, "distinct_readings": False}
+_AS_PLANNED: dict[str, Any] = {
+    "columns": {},
+    "keep": {},
+    "require": {},
+    "reversed": [],
+    "exclude": [],
+    "missing": [],
+    "one_person_per_row": False,
+    "distinct_readings": False,
+}
 
 
 def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models: Models = ()) -> Judgments:
@@ -68,11 +76,8 @@ def read_judgments(study: str | PathLike[str] | Study, files: Files = (), models
 
 def _is_from_a_plan(source: Any, study: Study) -> bool:
     """Whether this is a table as `Plan.simulate` gave it, to which the layout of the study's export does not apply."""
-    is_laid_out = isinstance(source, pd.DataFrame) and list(source) == [
-        "participant",
-        *study.task.item_columns,
-        "rating",
-    ]
+    columns = ["participant", *study.task.item_columns, "rating"]
+    is_laid_out = isinstance(source, pd.DataFrame) and list(source) == columns
     return is_laid_out and source["participant"].astype(str).str.startswith(SIMULATED_ID).all()
 
 
